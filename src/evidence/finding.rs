@@ -1,0 +1,164 @@
+//! One thing found in a student's code: what, where and what to try.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+/// The cause of lost points, or the subject of a warning.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    WrongOutput,
+    InputChanged,
+    Race,
+    MemoryError,
+    BarrierError,
+    BankConflicts,
+    LaunchError,
+    Crash,
+    Timeout,
+    /// A limit other than time: memory, output, processes, disk or the size of the hand-in.
+    OverLimit,
+    NoStreams,
+    NotOnGpu,
+    NotParallel,
+    WrongLaunchShape,
+    Forbidden,
+    NotAttempted,
+    OtherInterface,
+    CompileError,
+    NoWriteUp,
+    /// Unordered writes that all store the same value.
+    SameValueRace,
+    /// Lanes of a warp exchange data through `volatile` memory without `__syncwarp`.
+    WarpSynchronous,
+    /// A value is read from memory that nothing has written.
+    Uninitialised,
+    /// A runtime call other than a launch returned an error.
+    RuntimeError,
+    Leak,
+    PageableMemory,
+    /// Source that an older toolkit or another compiler accepted.
+    OldSyntax,
+    CompilerWarning,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// A line of the student's own source. `file` is relative to the hand-in.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct GpuThread {
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
+}
+
+/// A second place that belongs to a finding, such as the other side of a race.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Related {
+    #[serde(flatten)]
+    pub at: Option<Location>,
+    #[serde(flatten)]
+    pub by: Option<GpuThread>,
+    pub message: String,
+}
+
+/// The shared-memory access of one warp, for drawing lanes over banks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct WarpAccess {
+    /// Bytes per lane.
+    pub bytes: u32,
+    pub store: bool,
+    /// The byte offset in shared memory of each of the 32 lanes; `None` for an idle lane.
+    pub offsets: Vec<Option<u32>>,
+    pub wavefronts: u32,
+    pub ideal: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub reason: Reason,
+    pub severity: Severity,
+    #[serde(flatten)]
+    pub at: Option<Location>,
+    #[serde(flatten)]
+    pub by: Option<GpuThread>,
+    /// A full statement that stands alone, naming the thread and block where there is one.
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub related: Vec<Related>,
+    /// Text to show as it is: compiler output, a table of values, the program's last words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub access: Option<WarpAccess>,
+}
+
+impl Finding {
+    pub fn new(severity: Severity, reason: Reason, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self {
+            reason,
+            severity,
+            at: None,
+            by: None,
+            message,
+            hint: None,
+            related: Vec::new(),
+            detail: None,
+            access: None,
+        }
+    }
+
+    pub fn error(reason: Reason, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, reason, message)
+    }
+
+    pub fn warning(reason: Reason, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, reason, message)
+    }
+
+    pub fn note(reason: Reason, message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, reason, message)
+    }
+
+    pub fn at(self, at: impl Into<Option<Location>>) -> Self {
+        Self { at: at.into(), ..self }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}

@@ -1,0 +1,109 @@
+//! The runtime calls of a run. Their order follows from streams, events and waits, never from clocks.
+
+use super::Location;
+use serde::{Deserialize, Serialize};
+
+/// A stream, numbered by the runtime and never reused. A per-thread default stream has a number of its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Stream {
+    pub id: u32,
+    /// It synchronises with the legacy default stream.
+    pub blocking: bool,
+}
+
+impl Stream {
+    pub const LEGACY: Self = Self { id: 0, blocking: true };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MemoryKind {
+    Device,
+    Pinned,
+    Managed,
+    Pageable,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    pub address: u64,
+    pub kind: MemoryKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// The host thread that made the call; the first is 0.
+    pub host_thread: u32,
+    pub at: Option<Location>,
+    pub action: Action,
+}
+
+/// A call that blocks the host is its work followed by a wait: `cudaMemcpy` is `Copy` and `WaitStream`,
+/// `cudaFree` is `WaitDevice` and `Free`. A query that answers "done" is a wait too.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Launch {
+        stream: Stream,
+        kernel: String,
+        grid: [u32; 3],
+        block: [u32; 3],
+        dynamic_shared_bytes: u64,
+        /// Every aligned 8-byte word of the arguments that points into a live allocation.
+        pointers: Vec<u64>,
+    },
+    Copy {
+        stream: Stream,
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    Set {
+        stream: Stream,
+        to: Place,
+        bytes: u64,
+    },
+    /// A host function that the stream runs. Calls made inside it follow the stream's earlier work.
+    Callback {
+        stream: Stream,
+    },
+    Record {
+        stream: Stream,
+        event: u32,
+    },
+    StreamWaitsFor {
+        stream: Stream,
+        event: u32,
+    },
+    WaitStream {
+        stream: Stream,
+    },
+    WaitEvent {
+        event: u32,
+    },
+    WaitDevice,
+    Allocate {
+        place: Place,
+        bytes: u64,
+    },
+    Free {
+        address: u64,
+    },
+    /// Device work whose contents the runtime cannot follow, such as a graph.
+    Opaque {
+        stream: Stream,
+        call: String,
+    },
+    /// The grader wrote the input of one run to host memory.
+    Fill {
+        run: u32,
+        address: u64,
+        bytes: u64,
+    },
+    /// The grader took the output of one run from host memory.
+    Deliver {
+        run: u32,
+        address: u64,
+        bytes: u64,
+    },
+}

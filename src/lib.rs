@@ -1,0 +1,8 @@
+//! An autograder for CUDA courses. `docs/architecture.md` shows how the modules fit together.
+
+pub mod cli;
+pub mod error;
+pub mod evidence;
+pub mod results;
+pub mod snapshot;
+pub mod text;
