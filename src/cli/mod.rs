@@ -11,8 +11,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {
-}
+enum Command {}
 
 /// Runs the command that the process was started with.
 pub fn main() -> Exit {
@@ -24,6 +23,5 @@ pub fn main() -> Exit {
 
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
     let Some(command) = cli.command else { return Err(Error::usage("name a command")) };
-    match command {
-    }
+    match command {}
 }

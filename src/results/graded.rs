@@ -3,6 +3,7 @@
 use crate::error::Trouble;
 use crate::evidence::{Backend, Finding, Reason};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// The version of the format.
 pub const SCHEMA: u32 = 1;
@@ -46,6 +47,114 @@ pub struct Graded {
     pub findings: Vec<Finding>,
     /// Remarks on how the hand-in was read and checked.
     pub notes: Vec<String>,
+    /// When and how it was handed in, where a course or a host says so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submission: Option<Submission>,
+    /// How `points` came about. The store fills it in; the judge leaves it at its default.
+    #[serde(default)]
+    pub scoring: Scoring,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Submission {
+    pub handed_in_at: Option<jiff::Timestamp>,
+    /// How that time is known, completing "going by ...": "the host's record of the pull request".
+    pub time_source: Option<String>,
+    /// This student's own deadline, after any extension.
+    pub deadline: Option<jiff::Timestamp>,
+    pub extended: bool,
+    /// The IANA name of the zone that reports show times in.
+    pub time_zone: Option<String>,
+    pub days_late: u32,
+    /// The share of the earned points that lateness takes, from 0 to 100.
+    pub penalty_percent: f64,
+    /// Points that lateness takes besides.
+    pub penalty_points: f64,
+    pub pull_request: Option<PullRequest>,
+    /// Whether the lecturer was asked to review; `None` if the host was not asked.
+    pub review_requested: Option<bool>,
+    pub team: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PullRequest {
+    pub number: u64,
+    pub url: Option<String>,
+}
+
+/// What people and rules did to the automatic result.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Scoring {
+    /// The steps from the sum of the criteria to `points`, in order.
+    pub deductions: Vec<Deduction>,
+    /// The marks in force, by criterion.
+    pub marks: BTreeMap<String, Mark>,
+    /// A marker's decision on the write-up rule.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<Ruling>,
+    /// A marker's comment on the whole hand-in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Patched>,
+    /// A regrade after the release that does not count until it is accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<Held>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Deduction {
+    pub rule: Rule,
+    pub points: f64,
+    pub why: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rule {
+    WriteUp,
+    Patch,
+    Late,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub comment: Option<String>,
+    pub by: String,
+    pub at: jiff::Timestamp,
+    /// The hand-in changed after it was marked.
+    pub stale: bool,
+    /// What the grader had decided.
+    pub automatic_status: Status,
+    pub automatic_points: f64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    /// `false` waives the rule.
+    pub applied: bool,
+    pub comment: Option<String>,
+    pub by: String,
+    pub at: jiff::Timestamp,
+    pub stale: bool,
+}
+
+/// The criteria are those of the hand-in with an instructor's patch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Patched {
+    pub diff: String,
+    pub comment: Option<String>,
+    pub by: String,
+    /// The verdicts on the hand-in as it came.
+    pub unpatched: Vec<CriterionResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    /// What `points` would become.
+    pub points: f64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
