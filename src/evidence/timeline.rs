@@ -38,6 +38,11 @@ pub struct Event {
     pub action: Action,
 }
 
+impl Event {
+    /// The `host_thread` of a call made inside a stream's host function. It stands right after its `Callback`.
+    pub const IN_CALLBACK: u32 = u32::MAX;
+}
+
 /// A call that blocks the host is its work followed by a wait: `cudaMemcpy` is `Copy` and `WaitStream`,
 /// `cudaFree` is `WaitDevice` and `Free`. A query that answers "done" is a wait too.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
