@@ -4,5 +4,6 @@ pub mod cli;
 pub mod error;
 pub mod evidence;
 pub mod results;
+pub mod sim;
 pub mod snapshot;
 pub mod text;

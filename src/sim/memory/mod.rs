@@ -1,0 +1,215 @@
+//! Global memory: allocations far apart in an address range that the host does not map.
+
+mod storage;
+mod written;
+
+use crate::evidence::Location;
+use std::{collections::BTreeMap, ops::Range};
+use storage::Storage;
+use written::Written;
+
+/// Linux puts programs and their mappings above this range, so the host faults when it follows a device pointer.
+const DEVICE: Range<u64> = 0x1000_0000_0000..0x5000_0000_0000;
+/// Each granule belongs to one allocation, which makes finding it a table look-up.
+const GRANULE: u64 = 1 << 23;
+/// How far past a piece of host memory an address is still blamed on it.
+const HOST_MARGIN: u64 = 4096;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct AllocationInfo {
+    pub base: u64,
+    pub bytes: u64,
+    pub label: String,
+    pub at: Option<Location>,
+    pub host_mapped: bool,
+    pub freed: bool,
+    pub freed_at: Option<Location>,
+}
+
+/// A range that does not lie inside one live allocation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the {bytes} bytes at {address:#x} do not lie inside one allocation")]
+pub struct BadRange {
+    pub address: u64,
+    pub bytes: u64,
+}
+
+pub(super) struct Allocation {
+    pub info: AllocationInfo,
+    /// Empty once freed.
+    pub storage: Storage,
+    pub written: Written,
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// Addresses are never reused, so freed allocations stay to explain a use after free.
+    pub(super) allocations: Vec<Allocation>,
+    granules: Vec<u32>,
+    host: BTreeMap<u64, usize>,
+}
+
+impl Memory {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// New memory holds zeros, as it mostly does on a GPU, and counts as unwritten.
+    pub fn allocate(&mut self, bytes: u64, label: String, at: Option<Location>) -> Option<u64> {
+        let margin = bytes.checked_mul(4)?.max(1).checked_next_multiple_of(GRANULE)?;
+        let start = DEVICE.start + self.granules.len() as u64 * GRANULE;
+        let end = margin.checked_mul(2)?.checked_add(bytes)?.checked_add(start).filter(|&end| end < DEVICE.end)?;
+        let storage = Storage::zeroed(usize::try_from(bytes).ok()?)?;
+        self.granules.resize(((end - DEVICE.start) / GRANULE) as usize, self.allocations.len() as u32);
+        self.push(start + margin, storage, label, at);
+        Some(start + margin)
+    }
+
+    fn adopt(&mut self, storage: Storage, label: String, at: Option<Location>) {
+        let base = storage.address();
+        let covered = self.host.range(base..base + storage.bytes().len() as u64);
+        for start in covered.map(|(&start, _)| start).collect::<Vec<_>>() {
+            self.host.remove(&start);
+        }
+        self.host.insert(base, self.allocations.len());
+        self.push(base, storage, label, at);
+    }
+
+    fn push(&mut self, base: u64, storage: Storage, label: String, at: Option<Location>) {
+        let (len, host_mapped) = (storage.bytes().len(), !DEVICE.contains(&base));
+        let info = AllocationInfo { base, bytes: len as u64, label, at, host_mapped, freed: false, freed_at: None };
+        self.allocations.push(Allocation { info, storage, written: Written::new(len, host_mapped) });
+    }
+
+    /// False unless `address` is the start of a live allocation.
+    pub fn release(&mut self, address: u64, at: Option<Location>) -> bool {
+        let Some(allocation) = self.nearest(address).map(|index| &mut self.allocations[index]) else { return false };
+        if allocation.info.base != address || allocation.info.freed {
+            return false;
+        }
+        (allocation.info.freed, allocation.info.freed_at) = (true, at);
+        (allocation.storage, allocation.written) = (Storage::EMPTY, Written::new(0, true));
+        true
+    }
+
+    /// The allocation, live or freed, that holds `address`. Host memory may have been reused since it was freed.
+    pub fn find(&self, address: u64) -> Option<AllocationInfo> {
+        self.find_near(address).filter(|info| address.wrapping_sub(info.base) < info.bytes.max(1))
+    }
+
+    /// Like `find`, but also for an address in the gap around an allocation.
+    pub fn find_near(&self, address: u64) -> Option<AllocationInfo> {
+        self.nearest(address).map(|index| self.allocations[index].info.clone())
+    }
+
+    #[inline]
+    pub(super) fn nearest(&self, address: u64) -> Option<usize> {
+        if DEVICE.contains(&address) {
+            return self.granules.get(((address - DEVICE.start) / GRANULE) as usize).map(|&index| index as usize);
+        }
+        let (base, &index) = self.host.range(..=address).next_back()?;
+        (address - base < self.allocations[index].info.bytes + HOST_MARGIN).then_some(index)
+    }
+
+    /// Whether `address` lies in the range that device allocations come from.
+    pub fn is_device_address(address: u64) -> bool {
+        DEVICE.contains(&address)
+    }
+
+    fn locate(&self, address: u64, bytes: u64) -> Result<(usize, Range<usize>), BadRange> {
+        let inside = |index: usize| {
+            let info = &self.allocations[index].info;
+            let start = address.checked_sub(info.base)?;
+            let end = start.checked_add(bytes)?;
+            (!info.freed && end <= info.bytes).then_some((index, start as usize..end as usize))
+        };
+        self.nearest(address).and_then(inside).ok_or(BadRange { address, bytes })
+    }
+
+    /// Marks a range as written and lends it out to be filled.
+    fn overwrite(&mut self, address: u64, bytes: u64) -> Result<&mut [u8], BadRange> {
+        let (index, range) = self.locate(address, bytes)?;
+        let allocation = &mut self.allocations[index];
+        allocation.written.set(range.clone(), true);
+        Ok(&mut allocation.storage.bytes_mut()[range])
+    }
+
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), BadRange> {
+        let (index, range) = self.locate(address, into.len() as u64)?;
+        into.copy_from_slice(&self.allocations[index].storage.bytes()[range]);
+        Ok(())
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), BadRange> {
+        self.overwrite(address, bytes.len() as u64).map(|target| target.copy_from_slice(bytes))
+    }
+
+    pub fn fill(&mut self, address: u64, byte: u8, bytes: u64) -> Result<(), BadRange> {
+        self.overwrite(address, bytes).map(|target| target.fill(byte))
+    }
+
+    /// What was unwritten at `from` is unwritten at `to`.
+    pub fn copy(&mut self, to: u64, from: u64, bytes: u64) -> Result<(), BadRange> {
+        let (source, source_range) = self.locate(from, bytes)?;
+        let (target, target_range) = self.locate(to, bytes)?;
+        let gaps = self.allocations[source].written.gaps(source_range.clone());
+        match self.allocations.get_disjoint_mut([source, target]) {
+            Ok([source, target]) => target.storage.bytes_mut()[target_range.clone()]
+                .copy_from_slice(&source.storage.bytes()[source_range.clone()]),
+            Err(_) => {
+                self.allocations[source].storage.bytes_mut().copy_within(source_range.clone(), target_range.start)
+            }
+        }
+        self.allocations[target].written.set(target_range, true);
+        for gap in gaps {
+            self.mark_unwritten(to + (gap.start - source_range.start) as u64, gap.len() as u64);
+        }
+        Ok(())
+    }
+
+    /// Has no effect on host memory, where the host's own writes cannot be seen.
+    pub fn mark_unwritten(&mut self, address: u64, bytes: u64) {
+        if let Ok((index, range)) = self.locate(address, bytes)
+            && DEVICE.contains(&address)
+        {
+            self.allocations[index].written.set(range, false);
+        }
+    }
+
+    /// The address of the first byte in the range that holds no defined value.
+    pub fn first_unwritten(&self, address: u64, bytes: u64) -> Option<u64> {
+        let (index, range) = self.locate(address, bytes).ok()?;
+        let allocation = &self.allocations[index];
+        allocation.written.first(range, false).map(|offset| allocation.info.base + offset as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_carries_values_and_gaps() {
+        let mut memory = Memory::new();
+        let [a, b] = [(); 2].map(|()| memory.allocate(16, String::new(), None).unwrap());
+        memory.write(a, &[1, 2, 3, 4]).unwrap();
+        memory.fill(b, 9, 16).unwrap();
+        memory.copy(b + 2, a, 8).unwrap();
+        let mut bytes = [0; 6];
+        memory.read(b, &mut bytes).unwrap();
+        assert_eq!(bytes, [9, 9, 1, 2, 3, 4]);
+        assert_eq!(memory.first_unwritten(b, 16), Some(b + 6));
+        assert_eq!(memory.first_unwritten(b + 10, 6), None);
+    }
+
+    #[test]
+    fn ranges_outside_a_live_allocation_are_refused() {
+        let mut memory = Memory::new();
+        let base = memory.allocate(16, String::new(), None).unwrap();
+        assert!(memory.fill(base + 1, 0, 16).is_err() && memory.fill(base - 1, 0, 1).is_err());
+        assert_eq!(memory.find(base + 16), None);
+        assert!(!memory.release(base + 4, None) && memory.release(base, None) && !memory.release(base, None));
+        assert!(memory.find(base).unwrap().freed && memory.fill(base, 0, 1).is_err());
+        assert_eq!(memory.allocate(u64::MAX / 8, String::new(), None), None);
+    }
+}
