@@ -4,6 +4,8 @@ pub mod cli;
 pub mod error;
 pub mod evidence;
 pub mod results;
+pub mod sandbox;
 pub mod sim;
 pub mod snapshot;
 pub mod text;
+pub mod toolchain;
