@@ -1,6 +1,7 @@
 //! An autograder for CUDA courses. `docs/architecture.md` shows how the modules fit together.
 
 pub mod cli;
+pub mod course;
 pub mod error;
 pub mod evidence;
 pub mod results;
@@ -9,3 +10,4 @@ pub mod sim;
 pub mod snapshot;
 pub mod text;
 pub mod toolchain;
+pub mod values;

@@ -1,10 +1,12 @@
 //! What a back end reports about a run. The judge reads these types and does not know which back end made them.
 
+mod figures;
 mod finding;
 mod order;
 mod profile;
 mod timeline;
 
+pub use figures::FIGURES;
 pub use finding::*;
 pub use order::*;
 pub use profile::*;

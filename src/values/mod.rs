@@ -1,0 +1,7 @@
+//! The numbers that go into a student's code and come out of it.
+
+mod element;
+mod generator;
+
+pub use element::Element;
+pub use generator::{Generator, MAX_DEALT, Source, derive_seed};
