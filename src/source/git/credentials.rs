@@ -1,0 +1,85 @@
+//! The user's usual credentials, each offered once and never asked for.
+
+use super::Remote;
+use git2::{Cred, CredentialType, Error, ErrorClass, ErrorCode};
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const HELPER_PATIENCE: Duration = Duration::from_secs(20);
+const DEFAULT_KEYS: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
+
+enum Offer {
+    Given,
+    Helper,
+    Agent,
+    Key(PathBuf),
+}
+
+/// The callback for one connection.
+pub fn offers(remote: &Remote) -> impl FnMut(&str, Option<&str>, CredentialType) -> Result<Cred, Error> {
+    let keys = std::env::home_dir().map(|home| keys(&home)).unwrap_or_default();
+    let mut offers = [Offer::Given, Offer::Helper, Offer::Agent].into_iter().chain(keys.into_iter().map(Offer::Key));
+    move |url, user, allowed| {
+        let user = user.unwrap_or("git");
+        if allowed.contains(CredentialType::USERNAME) {
+            return Cred::username(user);
+        }
+        let (password, key) = (allowed.is_user_pass_plaintext() && url.starts_with("http"), allowed.is_ssh_key());
+        let next = offers.find_map(|offer| match offer {
+            Offer::Given if password => {
+                let (user, password) = remote.login.as_ref()?;
+                Cred::userpass_plaintext(user.reveal(), password.reveal()).ok()
+            }
+            Offer::Helper if password => from_helper(url),
+            Offer::Agent if key && std::env::var_os("SSH_AUTH_SOCK").is_some() => Cred::ssh_key_from_agent(user).ok(),
+            Offer::Key(path) if key => Cred::ssh_key(user, None, &path, None).ok(),
+            _ => None,
+        });
+        next.ok_or_else(|| {
+            Error::new(ErrorCode::Auth, ErrorClass::Callback, "the host accepts none of your credentials")
+        })
+    }
+}
+
+/// The keys that `~/.ssh/config` names, then those with the default names.
+fn keys(home: &Path) -> Vec<PathBuf> {
+    let config = std::fs::read_to_string(home.join(".ssh/config")).unwrap_or_default();
+    let named = config.lines().filter_map(|line| {
+        let (keyword, value) = line.trim().split_once([' ', '\t', '='])?;
+        let value = value.trim_matches([' ', '\t', '=', '"']);
+        keyword.eq_ignore_ascii_case("IdentityFile").then(|| home.join(value.trim_start_matches("~/")))
+    });
+    named.chain(DEFAULT_KEYS.map(|name| home.join(".ssh").join(name))).filter(|path| path.is_file()).collect()
+}
+
+/// Asks git itself, which knows every helper and setting, with all its prompts turned off.
+fn from_helper(url: &str) -> Option<Cred> {
+    if url.contains(char::is_control) {
+        return None;
+    }
+    // Not a pipe: a helper's daemon would keep that open.
+    let mut answer = tempfile::tempfile().ok()?;
+    let mut git = Command::new("git")
+        .args(["-c", "credential.interactive=false", "credential", "fill"])
+        .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_ASKPASS", ""), ("GCM_INTERACTIVE", "never")])
+        // The current folder may be a hand-in, whose own configuration could name a helper.
+        .current_dir("/")
+        .stdin(Stdio::piped())
+        .stdout(answer.try_clone().ok()?)
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let asked = git.stdin.take().map(|mut input| writeln!(input, "url={url}\n"));
+    let started = Instant::now();
+    while matches!(git.try_wait(), Ok(None)) && started.elapsed() < HELPER_PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let _ = git.kill();
+    git.wait().ok().filter(|status| status.success() && matches!(asked, Some(Ok(()))))?;
+    let mut text = String::new();
+    answer.rewind().and_then(|()| answer.read_to_string(&mut text)).ok()?;
+    let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
+    Cred::userpass_plaintext(field("username=")?, field("password=")?).ok()
+}

@@ -1,0 +1,116 @@
+//! What a file is, going by its path.
+
+/// Ordered by how much a grade depends on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Compiled on its own.
+    Source,
+    Header,
+    Notebook,
+    Document,
+    Archive,
+    Image,
+    Other,
+}
+
+const EXTENSIONS: [(Kind, &str); 6] = [
+    (Kind::Source, "cu cpp cc cxx c"),
+    (Kind::Header, "h cuh hpp hh hxx inl inc tpp ipp"),
+    (Kind::Notebook, "ipynb"),
+    (
+        Kind::Document,
+        "md markdown mdown mkd rmd qmd txt text rst adoc asciidoc org tex typ html htm pdf docx odt doc rtf pages \
+         pptx odp ppt",
+    ),
+    (Kind::Archive, "zip tar gz tgz bz2 xz zst rar 7z"),
+    (Kind::Image, "png jpg jpeg gif svg webp heic bmp tif tiff"),
+];
+const LITTER_FOLDERS: &str = "__macosx __pycache__ node_modules cmakefiles site-packages ipch";
+const LITTER_EXTENSIONS: &str = "o obj a lib so dll dylib exe pdb ilk idb exp ncb sdf suo pch gch tlog pyc ii cubin \
+                                 fatbin lastbuildstate swp";
+const LITTER_FILES: &str = "thumbs.db desktop.ini cmakecache.txt a.out";
+
+/// Whether `word` is one of the space-separated `list`.
+pub fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|item| item == word)
+}
+
+impl Kind {
+    pub fn of(path: &str) -> Self {
+        let extension = extension(path);
+        if extension.is_empty() {
+            return Self::Document;
+        }
+        EXTENSIONS.iter().find(|(_, list)| listed(list, &extension)).map_or(Self::Other, |(kind, _)| *kind)
+    }
+
+    pub fn is_code(self) -> bool {
+        self <= Self::Notebook
+    }
+
+    pub(super) fn can_be_a_hand_in(self) -> bool {
+        matches!(self, Self::Source | Self::Notebook | Self::Archive)
+    }
+}
+
+pub fn is_compiled(path: &str) -> bool {
+    Kind::of(path) == Kind::Source
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+/// The file's name without its extension.
+pub fn stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem.trim_end_matches(".tar"))
+}
+
+/// In lower case; empty if there is none.
+pub fn extension(path: &str) -> String {
+    file_name(path).rsplit_once('.').map_or(String::new(), |(_, extension)| extension.to_ascii_lowercase())
+}
+
+/// `relative` as seen from `folder`, without `.` and `..`. `None` if it leaves the hand-in.
+pub fn join(folder: &str, relative: &str) -> Option<String> {
+    if relative.starts_with(['/', '\\']) || relative.contains('\0') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(relative.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// The rest of `path` if it lies in `folder`.
+pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// A folder of tools and editors. GitHub shows a README from `.github`, so that one is read.
+pub(super) fn is_litter_folder(name: &str) -> bool {
+    (name.starts_with('.') && name != ".github") || listed(LITTER_FOLDERS, &name.to_lowercase())
+}
+
+/// What compilers, editors and file managers leave behind.
+pub(super) fn is_litter(path: &str) -> bool {
+    let name = file_name(path).to_lowercase();
+    parent(path).split('/').any(is_litter_folder)
+        || (path.contains(".github/") && !name.starts_with("readme"))
+        || name.starts_with(['.', '~'])
+        || name.ends_with('~')
+        || name.contains(".cudafe1.")
+        || name.ends_with(".fatbin.c")
+        || listed(LITTER_FILES, &name)
+        || listed(LITTER_EXTENSIONS, &extension(path))
+}
