@@ -99,9 +99,12 @@ pub struct Scoring {
     pub comment: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub patch: Option<Patched>,
-    /// A regrade after the release that does not count until it is accepted.
+    /// A regrade or mark after the release that does not count until it is accepted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<Held>,
+    /// The last regrade could not check something, so an earlier verdict stands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_regrade: Option<Trouble>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

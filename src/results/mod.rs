@@ -1,5 +1,25 @@
-//! What grading leaves behind: `result.json` and the folder around it.
+//! What grading leaves behind: `result.json` and the folder around it. `docs/results.md` describes the files.
 
+mod automatic;
+pub mod files;
 mod graded;
+mod marks;
+mod patch;
+mod release;
+mod score;
+mod sources;
+mod standing;
+mod store;
 
+#[cfg(test)]
+pub(crate) mod examples;
+#[cfg(test)]
+mod tests;
+
+pub use automatic::PatchedRun;
 pub use graded::*;
+pub use marks::{Action, Entry};
+pub use patch::{Patch, apply_diff};
+pub use release::Change;
+pub use standing::number;
+pub use store::{RELEASE_FOLDER, Store};
