@@ -4,6 +4,7 @@ pub mod cli;
 pub mod course;
 pub mod error;
 pub mod evidence;
+pub mod report;
 pub mod results;
 pub mod sandbox;
 pub mod sim;

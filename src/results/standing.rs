@@ -44,6 +44,10 @@ impl Graded {
         }
     }
 
+    pub fn criterion(&self, id: &str) -> Option<&CriterionResult> {
+        self.criteria.iter().find(|criterion| criterion.id == id)
+    }
+
     pub fn has(&self, status: Status) -> bool {
         self.criteria.iter().any(|criterion| criterion.status == status)
     }
