@@ -1,5 +1,6 @@
 //! An autograder for CUDA courses. `docs/architecture.md` shows how the modules fit together.
 
+pub mod build;
 pub mod cli;
 pub mod course;
 pub mod error;

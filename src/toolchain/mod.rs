@@ -7,6 +7,7 @@ pub use host::HostCompiler;
 pub use tools::Tool;
 
 use crate::error::{OrTrouble, Trouble};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -71,6 +72,13 @@ impl Toolchain {
     /// What the sandbox must show for the compilers to work.
     pub fn readable(&self) -> Vec<PathBuf> {
         [installed_folders(&self.root), self.host.readable()].concat()
+    }
+
+    /// What the compilers need in their environment.
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        let own = self.host.prefix().map(|prefix| prefix.join("bin"));
+        let path = own.into_iter().chain(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
+        vec![("PATH".into(), std::env::join_paths(path).unwrap_or_default())]
     }
 
     pub fn libcudart(&self) -> Option<PathBuf> {

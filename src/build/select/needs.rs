@@ -1,0 +1,148 @@
+//! Adds files to the one that defines an entry until everything that the entry reaches is defined.
+
+use super::shelf::Shelf;
+use crate::build::link::Linked;
+use crate::build::link::reach::{self, Reach};
+use crate::build::unit::Unit;
+use crate::build::{Failure, choice, headers, names};
+use crate::error::Trouble;
+use crate::evidence::{Finding, Location, Reason, Related};
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+pub struct Program {
+    pub files: Vec<usize>,
+    pub symbol: String,
+    pub linked: Arc<Linked>,
+}
+
+pub fn gather(shelf: &Shelf, first: usize, symbol: &str) -> Result<Program, Failure> {
+    let mut files = vec![first];
+    'grow: loop {
+        let units = shelf.units(&files)?;
+        let reach = Reach::from(&units, symbol);
+        // What a file of the hand-in plainly defines needs no linker to tell that it is missing.
+        let mut obstacles = Vec::new();
+        for (wanted, &by) in &reach.wanted {
+            match provider(shelf, &files, files[by], wanted, true) {
+                Ok(Some(file)) => {
+                    files.push(file);
+                    continue 'grow;
+                }
+                Ok(None) => {}
+                Err(failure) if headers::is_runtime_symbol(wanted) && !is_declared_by_toolkit(shelf, wanted) => {
+                    return Err(failure);
+                }
+                Err(failure) => obstacles.push((wanted, failure)),
+            }
+        }
+        let linked = shelf.link(&files)?;
+        let Some((wanted, &by)) = reach.wanted.iter().find(|(wanted, _)| linked.undefined.contains_key(*wanted)) else {
+            return Ok(Program { files, symbol: symbol.to_owned(), linked });
+        };
+        if let Some((_, failure)) = obstacles.into_iter().find(|(symbol, _)| *symbol == wanted) {
+            return Err(failure);
+        }
+        let at = linked.undefined[wanted].clone().or_else(|| first_mention(shelf, files[by], wanted));
+        if let Some((library, header)) = headers::library_of(wanted) {
+            return Err(linked_library(shelf, wanted, library, &header, at));
+        }
+        files.push(provider(shelf, &files, files[by], wanted, false)?.ok_or_else(|| undefined(shelf, wanted, at))?);
+    }
+}
+
+/// A student's own C function may be called `cudaSomething` too. Then the student has declared it.
+fn is_declared_by_toolkit(shelf: &Shelf, symbol: &str) -> bool {
+    !shelf.workshop.tree.files.values().any(|source| source.index.declarations.contains_key(symbol))
+}
+
+/// A file that defines `symbol` and can be linked with `files`. It is looked for among those whose text has a
+/// definition of that name if `plainly`, else among those that only mention it.
+fn provider(shelf: &Shelf, files: &[usize], by: usize, symbol: &str, plainly: bool) -> Result<Option<usize>, Failure> {
+    let word = names::plain(symbol);
+    // An operator has no name to look for.
+    let is_operator = !plainly && names::qualified(symbol).contains("operator");
+    let word = if is_operator { "operator" } else { &word };
+    let mut others =
+        shelf.files(|it| !it.is_header() && it.mentions(word) && (is_operator || it.defines(word) == plainly));
+    others.retain(|file| !files.contains(file));
+    others.sort_by_key(|&file| {
+        let it = &shelf.candidates[file];
+        (!it.is_regular(), it.defines("main"), Reverse(choice::nearness(it.file, shelf.candidates[by].file)))
+    });
+    let units = shelf.units(files)?;
+    let mut obstacle = None;
+    for file in others {
+        if obstacle.is_some() && !shelf.candidates[file].is_regular() {
+            break;
+        }
+        let failure = match shelf.unit(file) {
+            Ok(unit) if !unit.object.globals.contains_key(symbol) => continue,
+            Ok(unit) => match units.iter().find_map(|other| Some((reach::clash(unit, other)?, other))) {
+                Some((symbol, other)) => clash(shelf, symbol, unit, other).into(),
+                None => return Ok(Some(file)),
+            },
+            Err(failure) => failure,
+        };
+        obstacle.get_or_insert(failure);
+    }
+    obstacle.map_or(Ok(None), Err)
+}
+
+/// Where a file, or one that it includes, defines a symbol or else first names it.
+fn place_in(shelf: &Shelf, file: &str, symbol: &str) -> Option<Location> {
+    let (closure, word) = (shelf.workshop.tree.closure(file), names::plain(symbol));
+    let defined = closure.iter().find_map(|(path, source)| Some((path, source.index.definitions.get(&word)?)));
+    let (path, &line) =
+        defined.or_else(|| closure.iter().find_map(|(path, source)| Some((path, source.index.words.get(&word)?))))?;
+    Some(Location { file: (*path).to_owned(), line })
+}
+
+fn first_mention(shelf: &Shelf, file: usize, symbol: &str) -> Option<Location> {
+    let file = shelf.candidates[file].file;
+    place_in(shelf, file, symbol).or(Some(Location { file: file.to_owned(), line: 1 }))
+}
+
+fn clash(shelf: &Shelf, symbol: &str, unit: &Unit, other: &Unit) -> Finding {
+    let message = format!(
+        "multiple definition of `{}`: both {} and {} are needed, and both define it",
+        names::full(symbol),
+        other.file,
+        unit.file
+    );
+    let mut finding = Finding::error(Reason::CompileError, message)
+        .at(place_in(shelf, &unit.file, symbol))
+        .hint("define it in one file, or make it `static` or `inline`");
+    finding.related.push(Related {
+        at: place_in(shelf, &other.file, symbol),
+        by: None,
+        message: "first defined here".into(),
+    });
+    finding
+}
+
+fn undefined(shelf: &Shelf, symbol: &str, at: Option<Location>) -> Finding {
+    let hint = match shelf.candidates.iter().find(|it| it.defines(&names::plain(symbol))) {
+        Some(near) => {
+            format!("{} has a function of that name; compare their parameters, `static` and `extern \"C\"`", near.file)
+        }
+        None => "hand in the file that defines it".to_owned(),
+    };
+    Finding::error(Reason::CompileError, format!("undefined reference to `{}`", names::full(symbol))).at(at).hint(hint)
+}
+
+fn linked_library(shelf: &Shelf, symbol: &str, library: &str, header: &str, at: Option<Location>) -> Failure {
+    let allows =
+        |glob: &String| headers::matches(glob, header) || headers::matches(glob, &header.replace(".h", "_v2.h"));
+    if shelf.workshop.request.allowed_headers.is_some_and(|allowed| !allowed.iter().any(allows)) {
+        let message = format!("`{symbol}` belongs to {library}, which this assignment does not allow");
+        return Finding::error(Reason::Forbidden, message)
+            .at(at)
+            .hint("write this step yourself, with the CUDA runtime")
+            .into();
+    }
+    let place = at.map(|at| format!(" ({at})")).unwrap_or_default();
+    Trouble::new(format!("`{symbol}`{place} needs {library}, which grade does not link"))
+        .remedy("mark it by hand")
+        .into()
+}
