@@ -7,6 +7,7 @@ pub mod error;
 pub mod evidence;
 pub mod report;
 pub mod results;
+pub mod runtime;
 pub mod sandbox;
 pub mod sim;
 pub mod snapshot;

@@ -25,6 +25,9 @@ pub struct Evidence {
     /// One entry per accepted launch, in the order of the timeline. Empty where nothing was measured.
     pub launches: Vec<LaunchProfile>,
     pub findings: Vec<Finding>,
+    /// The program asked for the time between events, and got it from the simulator's model.
+    #[serde(default)]
+    pub modelled_times: bool,
     /// The back end met something it cannot do, so the outputs prove nothing.
     pub trouble: Option<Trouble>,
 }

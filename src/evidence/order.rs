@@ -99,8 +99,14 @@ impl Clocks {
             Action::WaitDevice => clock.join(&self.all_streams),
             Action::Allocate { .. } | Action::Free { .. } | Action::Fill { .. } | Action::Deliver { .. } => {}
         }
-        let stamp = self.extend(self.hosts.get(&host_thread).map(|last| last.tick), clock);
-        self.hosts.insert(host_thread, stamp.clone());
+        self.step_host(host_thread, clock)
+    }
+
+    /// A step of a host thread, which comes after all that `clock` covers.
+    pub fn step_host(&mut self, thread: u32, mut clock: Clock) -> Stamp {
+        clock.join(&self.host(thread));
+        let stamp = self.extend(self.hosts.get(&thread).map(|last| last.tick), clock);
+        self.hosts.insert(thread, stamp.clone());
         stamp
     }
 
@@ -119,6 +125,11 @@ impl Clocks {
             clock.join(&legacy.clock);
         }
         clock
+    }
+
+    /// All the work that has been queued so far.
+    pub fn device(&self) -> Clock {
+        self.all_streams.clone()
     }
 
     /// What is over once `event` has happened. An event that was never recorded waits for nothing.

@@ -1,0 +1,9 @@
+//! The C side of the CUDA runtime as plain data: its calls, its error codes and the pointers that programs pass.
+
+mod call;
+mod code;
+pub mod host;
+
+pub use call::*;
+pub use code::*;
+pub use host::{HostFunction, In, Out};
