@@ -1,5 +1,12 @@
 //! The command line: one file per command.
 
+mod export;
+mod mark;
+mod release;
+mod results_folder;
+mod serve;
+mod similar;
+
 use crate::error::{Error, Exit};
 use clap::{Parser, Subcommand};
 
@@ -11,7 +18,18 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Mark a criterion, rule on a write-up or attach a patch
+    Mark(mark::Args),
+    /// Mark in the browser
+    Serve(serve::Args),
+    /// Rank pairs of hand-ins by how alike their code is
+    Similar(similar::Args),
+    /// Freeze the points and write each student's own report
+    Release(release::Args),
+    /// Print the results in another system's format
+    Export(export::Args),
+}
 
 /// Runs the command that the process was started with.
 pub fn main() -> Exit {
@@ -23,5 +41,11 @@ pub fn main() -> Exit {
 
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
     let Some(command) = cli.command else { return Err(Error::usage("name a command")) };
-    match command {}
+    match command {
+        Command::Mark(args) => mark::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Similar(args) => similar::run(args),
+        Command::Release(args) => release::run(args),
+        Command::Export(args) => export::run(args),
+    }
 }

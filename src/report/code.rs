@@ -1,7 +1,10 @@
 //! CUDA source as tokens, for colouring it and for comparing hand-ins.
 
 use super::escape;
+use crate::snapshot::Snapshot;
+use crate::source::kinds;
 use serde::Serialize;
+use std::borrow::Cow;
 
 const LONGEST_LINE: usize = 400;
 
@@ -103,9 +106,10 @@ pub fn lines<'a>(source: impl IntoIterator<Item = &'a str>, first_number: usize)
     numbered.map(|((number, text), html)| Line { number, text, html: html.into(), marked: false }).collect()
 }
 
-pub fn is_source(path: &str) -> bool {
-    let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default();
-    ["cu", "cuh", "c", "cc", "cpp", "cxx", "h", "hpp", "hxx", "inl", "inc"].contains(&extension.as_str())
+/// The path and text of each source file and header.
+pub fn files(snapshot: &Snapshot) -> impl Iterator<Item = (&str, Cow<'_, str>)> {
+    let code = snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path).is_code());
+    code.map(|(path, bytes)| (path.as_str(), crate::text::decode(bytes)))
 }
 
 #[cfg(test)]

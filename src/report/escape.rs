@@ -62,8 +62,10 @@ pub fn fenced(text: &str, language: &str) -> String {
 
 /// A spreadsheet cell that is never taken for a formula.
 pub fn cell(text: &str) -> String {
-    let text = plain(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    let text = visible(text);
+    let bare = text.trim();
+    let harmless = bare == "-" || crate::table::decimal(bare).is_some();
+    if bare.starts_with(['=', '+', '-', '@']) && !harmless { format!("'{text}") } else { text }
 }
 
 /// Breaks up what a CI runner would obey in its log: `::command::` at the start of a line, `##[command]` anywhere.
@@ -86,4 +88,9 @@ pub fn code_spans(text: &str) -> Vec<(&str, bool)> {
 /// At most `most` characters, and a sign if there were more.
 pub fn shortened(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Text as one part of a URL.
+pub fn url_part(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }

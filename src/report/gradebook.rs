@@ -51,9 +51,8 @@ fn row(graded: &Graded, columns: &[&CriterionResult]) -> Vec<String> {
         Some(CriterionResult { status: status @ (Status::Pending | Status::Unchecked), .. }) => status.name().into(),
         criterion => criterion.map(|criterion| number(criterion.points)).unwrap_or_default(),
     }));
-    let team = graded.submission.as_ref().and_then(|submission| submission.team.as_deref());
     row.push(number(graded.scoring.deductions.iter().map(|deduction| deduction.points).sum()));
-    row.extend([graded.days_late().to_string(), cell(team.unwrap_or_default())]);
+    row.extend([graded.days_late().to_string(), cell(graded.team().unwrap_or_default())]);
     row.push(graded.commit.clone().unwrap_or_default());
     row
 }

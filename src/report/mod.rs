@@ -66,6 +66,12 @@ impl Reports {
         Ok(files::write_derived(&store.out().join("index.html"), index.as_bytes())?)
     }
 
+    /// Brings the reports of some students, and the class's files, up to date with the store.
+    pub fn refresh<'a>(&self, store: &Store, changed: impl IntoIterator<Item = &'a Graded>) -> Result<(), Error> {
+        changed.into_iter().try_for_each(|graded| self.write_student(store, graded, None))?;
+        self.write_class(store)
+    }
+
     /// One page that needs no other file.
     pub fn html(&self, graded: &Graded, snapshot: Option<&Snapshot>) -> Result<String, Error> {
         let documents = snapshot.map(|snapshot| Document::all(graded, snapshot)).unwrap_or_default();

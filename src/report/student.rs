@@ -92,7 +92,7 @@ impl<'a> StudentView<'a> {
             max_points: graded.max_points,
             pending_points: graded.pending_points,
             unchecked_points: graded.unchecked_points,
-            provisional: graded.provisional && graded.digest.is_some(),
+            provisional: graded.is_provisional(),
             facts: facts(graded),
             checked_on: checked_on(graded),
             criteria: criteria(graded, &mut sources),

@@ -106,9 +106,7 @@ fn add_html(tera: &mut Tera, sources: &Arc<BTreeMap<String, String>>) {
     tera.register_filter("script_hash", |script: &str, _: Kwargs, _: &State| {
         format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(script)))
     });
-    tera.register_filter("url_part", |text: &str, _: Kwargs, _: &State| {
-        form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
-    });
+    tera.register_filter("url_part", |text: &str, _: Kwargs, _: &State| escape::url_part(text));
 }
 
 fn add_markdown(tera: &mut Tera) {

@@ -31,18 +31,19 @@ impl Document {
 
     fn of(file: &str, bytes: &[u8], embedder: &mut Embedder) -> Self {
         let text = || shortened(&crate::text::decode(bytes), LONGEST_TEXT);
-        let extension = file.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase()).unwrap_or_default();
+        let extension = crate::source::kinds::extension(file);
         let is_pdf = extension == "pdf";
         let mut download = None;
         let html = match extension.as_str() {
             "md" | "markdown" | "mdown" => embedder.markdown(file, &text()),
             "ipynb" => notebook(file, bytes, embedder).unwrap_or_else(|| preformatted("text", &text())),
-            "pdf" | "doc" | "docx" | "odt" | "rtf" | "pages" => {
+            "txt" | "" => preformatted("text", &text()),
+            _ => {
                 download =
                     embedder.data_url(if is_pdf { "application/pdf" } else { "application/octet-stream" }, bytes);
-                String::new()
+                let words = crate::writeup::text_of(file, bytes).unwrap_or_default();
+                preformatted("text", &shortened(words.replace("![](picture)", "").trim(), LONGEST_TEXT))
             }
-            _ => preformatted("text", &text()),
         };
         Self { file: file.into(), html, is_pdf, download }
     }

@@ -70,6 +70,14 @@ impl Graded {
         !self.has(Status::Unchecked) && (!self.has(Status::Pending) || self.is_zeroed() || self.is_missing())
     }
 
+    pub fn is_provisional(&self) -> bool {
+        self.provisional && self.digest.is_some()
+    }
+
+    pub fn team(&self) -> Option<&str> {
+        self.submission.as_ref()?.team.as_deref()
+    }
+
     pub fn has_stale_marks(&self) -> bool {
         self.scoring.marks.values().any(|mark| mark.stale) || self.scoring.ruling.as_ref().is_some_and(|r| r.stale)
     }
@@ -92,7 +100,7 @@ impl Graded {
             (self.is_zeroed() && !self.is_missing(), "write-up rule"),
             (self.write_up_needs_a_look(), "check write-up"),
             (self.days_late() > 0, "late"),
-            (self.provisional && self.digest.is_some(), "provisional"),
+            (self.is_provisional(), "provisional"),
             (self.has_stale_marks(), "changed since marked"),
             (self.scoring.patch.is_some(), "patched"),
             (self.scoring.held.is_some(), "change held"),

@@ -1,0 +1,36 @@
+//! `grade export`
+
+use super::results_folder::{ResultsFolder, print, warn};
+use crate::error::{Error, Exit};
+use crate::export::{Format, Options, export};
+use crate::table::Table;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    folder: ResultsFolder,
+    #[arg(long, value_enum)]
+    format: Format,
+    /// Only this student; gradescope and classroom50 need it when there are several
+    #[arg(long, value_name = "ID")]
+    student: Option<String>,
+    /// Moodle's grading worksheet or Canvas's exported gradebook, to fill in
+    #[arg(long, value_name = "FILE")]
+    worksheet: Option<PathBuf>,
+    /// The heading of the column that takes the grades
+    #[arg(long, value_name = "HEADING")]
+    column: Option<String>,
+    /// Give Canvas and Moodle the points so far where marks are pending
+    #[arg(long)]
+    so_far: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let worksheet = args.worksheet.as_deref().map(Table::read).transpose()?;
+    let options = Options { student: args.student, worksheet, column: args.column, so_far: args.so_far };
+    let done = export(&args.folder.store()?, args.format, &options)?;
+    print(&done.bytes)?;
+    done.warnings.iter().for_each(|warning| warn(warning));
+    Ok(done.exit)
+}

@@ -1,0 +1,113 @@
+//! `grade mark`
+
+use super::results_folder::{Marker, ResultsFolder, say, warn};
+use crate::error::{Error, Exit};
+use crate::report::student::time;
+use crate::results::{Action, Graded, Patch, Store, number};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("subject").args(["criterion", "write_up", "patch", "remove_patch"]))]
+#[command(group = clap::ArgGroup::new("verdict").args(["points", "clear"]).requires("criterion"))]
+pub struct Args {
+    #[command(flatten)]
+    folder: ResultsFolder,
+    /// Whose hand-in; with nothing to decide, its history is printed
+    #[arg(long, value_name = "ID")]
+    student: String,
+    /// A manual criterion to mark, or an automatic one to override
+    #[arg(long, value_name = "ID", requires = "verdict")]
+    criterion: Option<String>,
+    #[arg(long, value_name = "X", value_parser = points, allow_negative_numbers = true)]
+    points: Option<f64>,
+    /// Remove the criterion's mark
+    #[arg(long)]
+    clear: bool,
+    /// Decide the rule that no write-up means no points
+    #[arg(long, value_enum, value_name = "RULING")]
+    write_up: Option<Ruling>,
+    /// Grade the hand-in with this unified diff applied
+    #[arg(long, value_name = "FILE", requires = "deduction")]
+    patch: Option<PathBuf>,
+    /// The points that the patch costs
+    #[arg(long, value_name = "X", value_parser = points, requires = "patch")]
+    deduction: Option<f64>,
+    #[arg(long)]
+    remove_patch: bool,
+    /// For the student to read: on what is decided, or else on the whole hand-in
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["clear", "remove_patch"])]
+    comment: Option<String>,
+    #[command(flatten)]
+    marker: Marker,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Ruling {
+    /// Keep the points
+    Waive,
+    /// Take all points
+    Apply,
+    /// As the grader finds
+    Auto,
+}
+
+fn points(text: &str) -> Result<f64, &'static str> {
+    crate::table::decimal(text).ok_or("it is not a number")
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let (store, reports) = (args.folder.store()?, args.folder.reports()?);
+    let Some(action) = args.action()? else { return history(&store, &store.get(&args.student)?) };
+    let done = action.to_string();
+    let graded = store.mark(&args.student, &args.marker.name(), None, vec![action])?;
+    reports.refresh(&store, [&graded])?;
+    say(&format!("{}: {done}", graded.student))?;
+    total(&graded)
+}
+
+impl Args {
+    fn action(&self) -> Result<Option<Action>, Error> {
+        let comment = self.comment.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
+        Ok(if let Some(criterion) = self.criterion.clone() {
+            Some(match self.points {
+                Some(points) => Action::Mark { criterion, points, comment },
+                None => Action::Unmark { criterion },
+            })
+        } else if let Some(ruling) = self.write_up {
+            Some(Action::WriteUp { applied: (ruling != Ruling::Auto).then_some(ruling == Ruling::Apply), comment })
+        } else if let (Some(path), Some(deduction)) = (&self.patch, self.deduction) {
+            Some(Action::Patch(Patch { diff: read(path)?, deduction, comment }))
+        } else if self.remove_patch {
+            Some(Action::Unpatch)
+        } else {
+            self.comment.as_ref().map(|_| Action::Comment { text: comment.unwrap_or_default() })
+        })
+    }
+}
+
+fn read(path: &Path) -> Result<String, Error> {
+    let bytes =
+        std::fs::read(path).map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))?;
+    Ok(crate::text::decode(&bytes).into_owned())
+}
+
+fn history(store: &Store, graded: &Graded) -> Result<Exit, Error> {
+    for entry in store.history(&graded.student)? {
+        say(&format!("{}  {} {}", time(graded, entry.at), entry.by, entry.action))?;
+    }
+    for change in store.changes(&graded.student)?.unwrap_or_default() {
+        let (when, from, to) = (time(graded, change.at), number(change.from), number(change.to));
+        say(&format!("{when}  {} changed the released points from {from} to {to}: {}", change.by, change.reason))?;
+    }
+    total(graded)
+}
+
+fn total(graded: &Graded) -> Result<Exit, Error> {
+    let flags = graded.flags().join(", ");
+    let flags = if flags.is_empty() { flags } else { format!(" ({flags})") };
+    say(&format!("{}: {} of {} points{flags}", graded.student, number(graded.points), number(graded.max_points)))?;
+    if let Some(held) = &graded.scoring.held {
+        warn(&format!("the result is released; `grade release --reason TEXT` makes it {}", number(held.points)));
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,98 @@
+//! `grade release`
+
+use super::results_folder::{Marker, ResultsFolder, say};
+use crate::error::{Error, Exit};
+use crate::export::{handouts, list};
+use crate::results::{Graded, RELEASE_FOLDER, Store, number};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    folder: ResultsFolder,
+    /// Accept the changes since the last release, and record this as their reason
+    #[arg(long, value_name = "TEXT", value_parser = reason)]
+    reason: Option<String>,
+    /// Only these students
+    #[arg(long, value_name = "ID")]
+    student: Vec<String>,
+    /// Release results that are pending, unchecked, provisional or changed since they were marked
+    #[arg(long)]
+    anyway: bool,
+    /// Where the students' reports go [default: _release in the folder of results]
+    #[arg(long, value_name = "DIR")]
+    to: Option<PathBuf>,
+    /// Also pack the reports as feedback files for Moodle
+    #[arg(long, value_name = "FILE")]
+    moodle_zip: Option<PathBuf>,
+    #[command(flatten)]
+    marker: Marker,
+}
+
+fn reason(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("a reason cannot be empty")
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let (store, reports, by) = (args.folder.store()?, args.folder.reports()?, args.marker.name());
+    let before = match args.student.is_empty() {
+        true => store.all()?,
+        false => args.student.iter().map(|student| store.get(student)).collect::<Result<_, _>>()?,
+    };
+    let mut changing = 0;
+    for graded in before.iter().filter(|graded| graded.scoring.held.is_some()) {
+        say(&difference(graded, &store.latest(&graded.student)?))?;
+        changing += 1;
+    }
+    if !args.anyway {
+        refuse_unfinished(&store, &before, args.reason.is_some())?;
+    }
+
+    let released = before.iter().map(|graded| store.release(&graded.student, &by, args.reason.as_deref()));
+    let released: Vec<Graded> = released.collect::<Result<_, _>>()?;
+    reports.refresh(&store, &released)?;
+    let to = args.to.unwrap_or_else(|| store.out().join(RELEASE_FOLDER));
+    handouts::write(&store, &reports, &released, &to, args.moodle_zip.as_deref())?;
+
+    say(&format!("Released results: {}. The students' own reports are in {}.", released.len(), to.display()))?;
+    match (changing, &args.reason) {
+        (0, _) => {}
+        (_, Some(reason)) => say(&format!("Changes recorded: {changing} ({reason})."))?,
+        (_, None) => say(&format!("Changes held back: {changing}. To accept them, add --reason TEXT."))?,
+    }
+    Ok(Exit::Success)
+}
+
+fn difference(released: &Graded, latest: &Graded) -> String {
+    let criteria = latest.criteria.iter().filter_map(|now| {
+        let score = crate::report::student::score;
+        let was = released.criterion(&now.id).map_or_else(|| "nothing".into(), score);
+        (was != score(now)).then(|| format!("; {} {was} -> {}", now.id, score(now)))
+    });
+    let (from, to) = (number(released.points), number(latest.points));
+    format!("{}: {from} -> {to} points{}", released.student, criteria.collect::<String>())
+}
+
+/// Looks at the results that this call would freeze: new ones, and changed ones if they are being accepted.
+fn refuse_unfinished(store: &Store, class: &[Graded], accepting: bool) -> Result<(), Error> {
+    let mut freezing = Vec::new();
+    for graded in class {
+        if store.changes(&graded.student)?.is_none() || (accepting && graded.scoring.held.is_some()) {
+            freezing.push(store.latest(&graded.student)?);
+        }
+    }
+    let line = |what: &str, applies: fn(&Graded) -> bool| {
+        let students: Vec<_> = freezing.iter().filter(|one| applies(one)).map(|one| one.student.as_str()).collect();
+        if students.is_empty() { String::new() } else { format!("\n  {what}: {}", list(&students)) }
+    };
+    let lines = line("pending or unchecked", |graded| !graded.is_settled())
+        + &line("provisional (grade again with --full)", Graded::is_provisional)
+        + &line("changed since marked", Graded::has_stale_marks);
+    if lines.is_empty() {
+        return Ok(());
+    }
+    Err(Error::usage(format!(
+        "nothing was released, because some results are not final{lines}\n  \
+         remedy: finish them, name the others with --student, or add --anyway"
+    )))
+}

@@ -1,0 +1,62 @@
+//! The options of every command that works on a folder of results.
+
+use crate::course::Course;
+use crate::error::{Error, OrTrouble};
+use crate::report::{Reports, escape};
+use crate::results::Store;
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct ResultsFolder {
+    /// The folder of results, such as grades/04
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The course folder, whose assignments and templates take precedence
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub course: PathBuf,
+}
+
+impl ResultsFolder {
+    pub fn store(&self) -> Result<Store, Error> {
+        Store::existing(&self.out)
+    }
+
+    pub fn reports(&self) -> Result<Reports, Error> {
+        Reports::new(Course::open(&self.course)?.templates().as_deref())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Marker {
+    /// The name that is recorded [default: git's user.name, or the login]
+    #[arg(long, value_name = "NAME", env = "GRADE_MARKER")]
+    by: Option<String>,
+}
+
+impl Marker {
+    pub fn name(&self) -> String {
+        let in_git = || git2::Config::open_default().ok()?.get_string("user.name").ok();
+        let login = || ["USER", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        let name = self.by.clone().or_else(in_git).or_else(login).filter(|name| !name.trim().is_empty());
+        name.unwrap_or_else(|| format!("user {}", rustix::process::getuid().as_raw()))
+    }
+}
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no error.
+pub fn print(bytes: &[u8]) -> Result<(), Error> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written.or_trouble("write to standard output")?),
+    }
+}
+
+/// Prints a line that may hold student text.
+pub fn say(line: &str) -> Result<(), Error> {
+    print(escape::without_workflow_commands(&(escape::plain(line) + "\n")).as_bytes())
+}
+
+pub fn warn(warning: &str) {
+    anstream::eprintln!("warning: {}", escape::without_workflow_commands(&escape::plain(warning)));
+}

@@ -1,0 +1,107 @@
+//! `grade similar`
+
+use super::results_folder::{ResultsFolder, print, warn};
+use crate::course::{Assignment, Course, Tree};
+use crate::error::{Error, Exit};
+use crate::results::{Store, files};
+use crate::similar::{self, Comparison, Work};
+use crate::snapshot::Snapshot;
+use crate::source::{self, Selection};
+use std::path::{Path, PathBuf};
+
+/// More would make the page too heavy for a browser.
+const PAIRS_ON_PAGE: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    folder: ResultsFolder,
+    /// Also compare with an earlier year: a folder of results or of hand-ins, or an LMS zip
+    #[arg(long, value_name = "PATH")]
+    earlier: Vec<PathBuf>,
+    /// More code that everyone was given: a file or folder
+    #[arg(long, value_name = "PATH")]
+    given: Vec<String>,
+    /// Only pairs with this student; twice for one pair
+    #[arg(long, value_name = "ID")]
+    student: Vec<String>,
+    /// How many pairs to list
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    top: usize,
+    /// Write the first pairs side by side to this page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let store = args.folder.store()?;
+    let id = store.get(&store.students()?[0])?.assignment;
+    let assignment = Course::open(&args.folder.course)?.assignment(&id).map_err(|error| {
+        Error::usage(format!("{error}\n  its starter code is needed; name the course's folder with --course"))
+    })?;
+    let selection = Selection {
+        assignment: id,
+        entries: assignment.entries(),
+        clones: store.bookkeeping("clones"),
+        out: store.out().to_owned(),
+        ..Selection::default()
+    };
+    let mut works = graded_works(&store)?;
+    works.extend(assignment.samples.iter().map(|(name, source)| outsider(format!("sample/{name}"), source.clone())));
+    for path in &args.earlier {
+        works.extend(earlier_works(path, &selection)?);
+    }
+    if let Some(unknown) = args.student.iter().find(|id| works.iter().all(|work| work.id != **id)) {
+        return Err(Error::usage(format!("there is no code by {unknown:?}")));
+    }
+
+    let comparison = Comparison::new(&works, &given_code(&assignment, &args.given, &selection)?);
+    let mut pairs = comparison.pairs();
+    pairs.retain(|pair| args.student.iter().all(|id| pair.works.iter().any(|work| work.id == *id)));
+    pairs.truncate(args.top);
+    if let Some(path) = &args.html {
+        let shown = &pairs[..pairs.len().min(PAIRS_ON_PAGE)];
+        let page = similar::side_by_side(args.folder.reports()?.templates(), &comparison, shown)?;
+        files::write_derived(path, page.as_bytes())?;
+    }
+    print(&similar::csv(&pairs)?)?;
+    Ok(Exit::Success)
+}
+
+fn outsider(id: String, source: Snapshot) -> Work {
+    Work { id, current: false, team: None, source }
+}
+
+fn graded_works(store: &Store) -> Result<Vec<Work>, Error> {
+    let works = store.all()?.into_iter().filter(|graded| !graded.is_missing()).filter_map(|graded| {
+        let Some(source) = store.latest_snapshot(&graded.student) else {
+            warn(&format!("{} is left out: there is no graded source", graded.student));
+            return None;
+        };
+        Some(Work { team: graded.team().map(str::to_owned), id: graded.student, current: true, source })
+    });
+    Ok(works.collect())
+}
+
+fn earlier_works(path: &Path, selection: &Selection) -> Result<Vec<Work>, Error> {
+    let named = |id: &str, source| outsider(path.join(id).display().to_string(), source);
+    if let Ok(store) = Store::existing(path) {
+        return Ok(graded_works(&store)?.into_iter().map(|work| named(&work.id, work.source)).collect());
+    }
+    let works = source::class(path, &selection.out)?.into_iter().filter_map(|hand_in| {
+        let source = source::fetch(&hand_in, selection);
+        let source = source.inspect_err(|_| warn(&format!("{} is left out: it cannot be read", hand_in.origin())));
+        Some(named(&hand_in.id, source.ok()?))
+    });
+    Ok(works.collect())
+}
+
+fn given_code(assignment: &Assignment, paths: &[String], selection: &Selection) -> Result<Vec<Snapshot>, Error> {
+    let own = [&assignment.starter, &assignment.headers].map(Tree::clone);
+    let own = own.map(|files| Ok(Snapshot { files, ..Snapshot::default() }));
+    let more = paths.iter().map(|path| {
+        source::fetch(&source::HandIn::single(path)?, selection)
+            .map_err(|_| Error::usage(format!("{path} holds no code")))
+    });
+    own.into_iter().chain(more).collect()
+}

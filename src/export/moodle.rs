@@ -1,0 +1,113 @@
+//! Moodle's offline grading worksheet. Its headings are in the teacher's language.
+
+use super::worksheet::{self, Person};
+use super::{Options, standing, verdict};
+use crate::error::Error;
+use crate::report::escape::{cell, markup};
+use crate::report::{gradebook, student};
+use crate::results::{Graded, number};
+use crate::table::{Row, Table, decimal};
+
+const GRADE: &[&str] = &["Grade", "Bewertung", "Calificación", "Note", "Nota", "Valutazione", "Cijfer", "Ocena"];
+const NAME: &[&str] = &["Full name", "Vollständiger Name", "Nombre completo", "Nom complet", "Nome completo"];
+const FEEDBACK: &[&str] = &[
+    "Feedback comments",
+    "Feedback als Kommentar",
+    "Comentarios de retroalimentación",
+    "Feedback par commentaires",
+    "Comentários de feedback",
+];
+
+pub fn export(class: &[Graded], options: &Options, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    let rows = match &options.worksheet {
+        Some(worksheet) => filled_in(class, worksheet, options, warnings)?,
+        None => from_nothing(class, options, warnings),
+    };
+    Ok(gradebook::table(rows.into_iter().map(|row| row.iter().map(|text| cell(text)).collect()))?)
+}
+
+fn from_nothing(class: &[Graded], options: &Options, warnings: &mut Vec<String>) -> Vec<Vec<String>> {
+    warnings.push(
+        "without --worksheet, Moodle accepts this only in English and if the ids are its participant numbers".into(),
+    );
+    let maximum = worksheet::maximum(class, None, warnings);
+    let head = ["Identifier", NAME[0], GRADE[0], "Maximum Grade", "Last modified (grade)", FEEDBACK[0]];
+    let rows = class.iter().map(|graded| {
+        let grade = worksheet::grade(graded, maximum, options).map(number).unwrap_or_default();
+        let name = graded.name.clone().unwrap_or_else(|| graded.student.clone());
+        vec![format!("Participant {}", graded.student), name, grade, number(maximum), "-".into(), feedback(graded)]
+    });
+    [head.map(String::from).to_vec()].into_iter().chain(rows).collect()
+}
+
+/// The number in `Participant 12` or `Teilnehmer/in12`.
+fn participant(row: &Row) -> Option<&str> {
+    let identifier = row.cell(0);
+    let word = identifier.trim_end_matches(|c: char| c.is_ascii_digit());
+    (row.cells.len() > 2 && !word.is_empty() && word != identifier).then(|| &identifier[word.len()..])
+}
+
+fn filled_in(
+    class: &[Graded],
+    worksheet: &Table,
+    options: &Options,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Vec<String>>, Error> {
+    let is_header = |pair: &[Row]| pair[0].cells.len() > 2 && participant(&pair[1]).is_some();
+    let is_header = |pair: &[Row]| is_header(pair) && pair[0].cells.iter().filter(|cell| !cell.is_empty()).count() > 2;
+    let top = worksheet.rows.windows(2).position(is_header).ok_or_else(|| {
+        Error::usage("the worksheet has no row like \"Participant 12\"; download the assignment's grading worksheet")
+    })?;
+    let (header, below) = (&worksheet.rows[top], &worksheet.rows[top + 1..]);
+    let grade = grade_column(header, below, options.column.as_deref())?;
+    let stated_maximum = below[0].cell(grade + 1);
+    let maximum = worksheet::maximum(class, decimal(stated_maximum), warnings);
+    let feedback_column = header.column(FEEDBACK);
+    if feedback_column.is_none() {
+        warnings.push("the worksheet has no known column of feedback comments, so only grades are filled in".into());
+    }
+
+    // With anonymous marking the sheet has no names, and the grade follows the status.
+    let name = header.column(NAME).or((grade > 2 && header.cell(0) != "Identifier").then_some(1));
+    let people = below.iter().map(|row| Person {
+        row: row.number,
+        number: participant(row).unwrap_or_default(),
+        ids: (1..grade).filter(|&at| Some(at) != name).map(|at| row.cell(at)).collect(),
+        name: name.map_or("", |name| row.cell(name)).to_owned(),
+    });
+    let assigned = worksheet::assign(class, &people.collect::<Vec<_>>(), warnings)?;
+
+    let decimal_sign = if stated_maximum.contains(',') { "," } else { "." };
+    let rows = below.iter().zip(assigned).map(|(row, graded)| {
+        let mut cells: Vec<String> = (0..header.cells.len()).map(|at| row.cell(at).to_owned()).collect();
+        if let Some((graded, points)) = graded.and_then(|one| Some((one, worksheet::grade(one, maximum, options)?))) {
+            cells[grade] = number(points).replace('.', decimal_sign);
+            feedback_column.into_iter().for_each(|column| cells[column] = feedback(graded));
+        }
+        cells
+    });
+    Ok([header.cells.clone()].into_iter().chain(rows).collect())
+}
+
+/// In any language, the grade comes just before the maximum, which is the same number in every row.
+fn grade_column(header: &Row, below: &[Row], named: Option<&str>) -> Result<usize, Error> {
+    let is_maximum =
+        |&at: &usize| decimal(below[0].cell(at)).is_some() && below.iter().all(|row| row.cell(at) == below[0].cell(at));
+    let found = match named {
+        Some(heading) => header.column(&[heading]),
+        None => header.column(GRADE).or_else(|| Some((2..header.cells.len()).rfind(is_maximum)? - 1)),
+    };
+    found.ok_or_else(|| {
+        Error::usage(format!(
+            "cannot tell the worksheet's grade column; --column takes one of: {}",
+            header.cells.join(", ")
+        ))
+    })
+}
+
+/// Moodle shows this cell as HTML.
+fn feedback(graded: &Graded) -> String {
+    let criteria =
+        graded.criteria.iter().map(|one| format!("{} {}: {}", one.id, student::score(one), verdict(graded, one)));
+    [standing(graded)].into_iter().chain(criteria).map(|line| markup(&line)).collect::<Vec<_>>().join("<br>")
+}
