@@ -1,11 +1,14 @@
 //! An autograder for CUDA courses. `docs/architecture.md` shows how the modules fit together.
 
+pub mod backend;
 pub mod build;
 pub mod cli;
 pub mod course;
 pub mod error;
 pub mod evidence;
 pub mod export;
+pub mod judge;
+pub mod pipeline;
 pub mod report;
 pub mod results;
 pub mod runtime;
@@ -19,4 +22,5 @@ pub mod table;
 pub mod text;
 pub mod toolchain;
 pub mod values;
+pub mod worker;
 pub mod writeup;

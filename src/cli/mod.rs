@@ -6,15 +6,23 @@ mod release;
 mod results_folder;
 mod serve;
 mod similar;
+mod doctor;
+mod grade;
+mod list;
+mod options;
+mod verify;
+mod worker;
 
 use crate::error::{Error, Exit};
 use clap::{Parser, Subcommand};
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    grade: grade::Args,
 }
 
 #[derive(Subcommand)]
@@ -29,6 +37,14 @@ enum Command {
     Release(release::Args),
     /// Print the results in another system's format
     Export(export::Args),
+    /// List the assignments
+    List(list::Args),
+    /// Check that sample solutions get the verdicts they declare
+    Verify(verify::Args),
+    /// Say what this machine can check, and how to get the rest
+    Doctor(doctor::Args),
+    #[command(hide = true)]
+    Worker(worker::Args),
 }
 
 /// Runs the command that the process was started with.
@@ -47,5 +63,11 @@ fn dispatch(cli: Cli) -> Result<Exit, Error> {
         Command::Similar(args) => similar::run(args),
         Command::Release(args) => release::run(args),
         Command::Export(args) => export::run(args),
+    let Some(command) = cli.command else { return grade::run(cli.grade) };
+    match command {
+        Command::List(args) => list::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Worker(args) => worker::run(args),
     }
 }

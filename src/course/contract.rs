@@ -117,6 +117,10 @@ pub struct Part {
     pub runs: Option<String>,
     pub prints: Option<Prints>,
     pub reference: Option<String>,
+    /// A file in `reference-kernels/` with the course's own version of the function, which is timed and not graded.
+    pub provided: Option<String>,
+    /// The amount of work that time limits grow with, where it is not the number of input values.
+    pub work: Option<Formula>,
     /// The first is the typical one: bank conflicts are measured on it, and its answer is traced.
     pub cases: Vec<Case>,
 }
@@ -239,6 +243,11 @@ impl Part {
     /// The name to look for in the hand-in.
     pub fn entry(&self) -> &str {
         self.function.as_deref().or(self.kernel.as_deref()).unwrap_or("main")
+    }
+
+    /// The output that goes to the `deliver:` callback.
+    pub fn delivered(&self) -> Option<&str> {
+        self.args.iter().find(|arg| arg.passing == Passing::Deliver).map(|arg| arg.name.as_str())
     }
 }
 

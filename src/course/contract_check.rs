@@ -265,5 +265,10 @@ fn check_sizes(contract: &Contract, part: &Part, case: &Case, lists: &Lists, sco
         .chain(&part.grid)
         .chain(&part.block)
         .try_for_each(extent)?;
-    launches.iter().flat_map(|launch| &launch.shared_bytes).chain(&part.shared_bytes).try_for_each(size)
+    launches
+        .iter()
+        .flat_map(|launch| &launch.shared_bytes)
+        .chain(&part.shared_bytes)
+        .chain(&part.work)
+        .try_for_each(size)
 }

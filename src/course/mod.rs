@@ -111,17 +111,17 @@ impl Course {
 
     fn reference_sources(&self, contract: &Contract, file: &Document) -> Result<BTreeMap<String, String>, Error> {
         let mut sources = BTreeMap::new();
-        for (name, reference) in &contract.references {
-            let path = format!("reference-kernels/{}", reference.source);
-            let missing = || {
-                Mistake::new(
-                    &["references", name, "source"],
-                    format!("{path} is missing"),
-                    "put the reference's CUDA there",
-                )
-            };
+        let references =
+            contract.references.iter().map(|(name, reference)| (["references", name, "source"], &reference.source));
+        let provided = contract
+            .parts
+            .iter()
+            .filter_map(|(name, part)| Some((["parts", name, "provided"], part.provided.as_ref()?)));
+        for (key, source) in references.chain(provided) {
+            let path = format!("reference-kernels/{source}");
+            let missing = || Mistake::new(&key, format!("{path} is missing"), "put its CUDA there");
             let (_, bytes) = self.files.file(&path)?.ok_or_else(|| file.explain(missing()))?;
-            sources.insert(reference.source.clone(), crate::text::decode(&bytes).into_owned());
+            sources.insert(source.clone(), crate::text::decode(&bytes).into_owned());
         }
         Ok(sources)
     }
@@ -139,7 +139,25 @@ fn samples(files: &Tree) -> BTreeMap<String, Snapshot> {
 impl Assignment {
     /// The names that the graded parts need from a hand-in.
     pub fn entries(&self) -> Vec<String> {
-        BTreeSet::from_iter(self.contract.parts.values().map(|part| part.entry().to_owned())).into_iter().collect()
+        BTreeSet::from_iter(
+            self.contract.parts.values().filter(|part| part.provided.is_none()).map(|part| part.entry().to_owned()),
+        )
+        .into_iter()
+        .collect()
+    }
+
+    /// The line of the course's headers that declares `entry`.
+    pub fn declaration(&self, entry: &str) -> Option<String> {
+        let declares = |line: &&str| line.contains(&format!(" {entry}(")) && !line.trim_start().starts_with("//");
+        self.headers.values().find_map(|bytes| crate::text::decode(bytes).lines().find(declares).map(str::to_owned))
+    }
+
+    /// The patterns of the headers that a hand-in may include besides the standard library's and the course's.
+    pub fn allowed_headers(&self, default: &[&str]) -> Vec<String> {
+        let libraries = &self.rubric.libraries;
+        let base =
+            libraries.allowed.clone().unwrap_or_else(|| default.iter().map(|&pattern| pattern.to_owned()).collect());
+        [base, libraries.also_allowed.clone()].concat()
     }
 
     pub fn verdicts(&self) -> Result<Verdicts, Error> {
@@ -149,7 +167,7 @@ impl Assignment {
 
     /// Text that the course gave out, and which therefore is nobody's write-up.
     pub fn given_texts(&self) -> Vec<String> {
-        let texts = self.starter.values().chain(self.files.get("sheet.md"));
-        texts.map(|bytes| crate::text::decode(bytes).into_owned()).collect()
+        let texts = self.starter.iter().chain(self.files.get_key_value("sheet.md"));
+        texts.filter_map(|(path, bytes)| crate::writeup::text_of(path, bytes)).collect()
     }
 }

@@ -55,7 +55,10 @@ impl Declared {
                 None => (Status::Passed, &[][..]),
             };
             if criterion.status != status
-                || !(reasons.is_empty() || criterion.reason.is_some_and(|reason| reasons.contains(&reason)))
+                || !(reasons.is_empty()
+                    || criterion
+                        .reason
+                        .is_some_and(|reason| reasons.iter().any(|declared| declared.category() == reason)))
             {
                 let got = describe(criterion.status, criterion.reason.as_slice());
                 found.push(format!("{id} is {got}, declared {}: {}", describe(status, reasons), criterion.summary));

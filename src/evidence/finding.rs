@@ -22,6 +22,9 @@ pub enum Reason {
     NotOnGpu,
     NotParallel,
     WrongLaunchShape,
+    /// A measured figure is outside the bounds that the rubric sets.
+    Measurement,
+    Slow,
     Forbidden,
     NotAttempted,
     OtherInterface,
@@ -40,6 +43,18 @@ pub enum Reason {
     /// Source that an older toolkit or another compiler accepted.
     OldSyntax,
     CompilerWarning,
+}
+
+impl Reason {
+    /// The reason that a criterion gives; its findings keep the finer one.
+    pub fn category(self) -> Self {
+        match self {
+            Self::InputChanged => Self::WrongOutput,
+            Self::Uninitialised => Self::MemoryError,
+            Self::SameValueRace | Self::WarpSynchronous => Self::Race,
+            other => other,
+        }
+    }
 }
 
 impl fmt::Display for Reason {

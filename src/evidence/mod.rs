@@ -25,6 +25,8 @@ pub struct Evidence {
     /// One entry per accepted launch, in the order of the timeline. Empty where nothing was measured.
     pub launches: Vec<LaunchProfile>,
     pub findings: Vec<Finding>,
+    /// What kernels printed, up to 1 MiB. Only the simulator can tell it from the host's output.
+    pub printed: String,
     /// The program asked for the time between events, and got it from the simulator's model.
     #[serde(default)]
     pub modelled_times: bool,

@@ -1,0 +1,179 @@
+//! `grade doctor`: what this machine can check, and how to get the rest. It tries each tool for real.
+
+use super::options::MachineArgs;
+use crate::backend::Choice;
+use crate::backend::gpu::{self, ncu, sanitizer};
+use crate::build::{Entry, Library, Request};
+use crate::error::{Error, Exit, OrTrouble, Trouble};
+use crate::pipeline::{Rig, RigOptions};
+use crate::runtime::{Config, Device};
+use crate::sandbox::{Limits, Sandbox};
+use crate::snapshot::Snapshot;
+use crate::toolchain::{Tool, Toolchain};
+use crate::values::Element;
+use crate::worker::Wrapper;
+use crate::worker::protocol::{self, Call, Reply, Setup};
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+const PROBE: &str = r#"
+__device__ int last;
+__global__ void rotate() {
+  __shared__ int values[32];
+  values[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  if (int next = values[(threadIdx.x + 1) % 32]; threadIdx.x == 30) last = next;
+}
+extern "C" int probe() {
+  int value = 0;
+  rotate<<<1, 32>>>();
+  cudaMemcpyFromSymbol(&value, last, sizeof value);
+  return value;
+}
+"#;
+const PROBE_ANSWER: f64 = 31.0;
+
+/// Prints one line, and says whether the thing works.
+fn line(name: &str, state: Result<String, Trouble>, without: &str) -> bool {
+    match &state {
+        Ok(detail) => anstream::println!("ok       {name:<18} {detail}"),
+        Err(Trouble { what, remedy }) => {
+            anstream::println!("missing  {name:<18} {what}");
+            let more = [
+                Some(without.to_owned()).filter(|text| !text.is_empty()),
+                remedy.as_ref().map(|remedy| format!("remedy: {remedy}")),
+            ];
+            more.iter().flatten().for_each(|text| anstream::println!("{:28}{text}", ""));
+        }
+    }
+    state.is_ok()
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let nothing = "nothing can be checked without it";
+    let toolchain = Toolchain::find(!args.machine.offline);
+    let compiles = line(
+        "nvcc",
+        toolchain.map(|toolchain| format!("{} at {}", toolchain.version(), toolchain.nvcc().display())),
+        nothing,
+    );
+    let program = std::env::current_exe().or_trouble("find the grade binary")?;
+    for protection in Sandbox::new(program, true)?.protections() {
+        let state = if protection.in_force {
+            Ok(protection.detail.to_owned())
+        } else {
+            Err(Trouble::new("not in force").remedy(protection.detail))
+        };
+        line(protection.name, state, "");
+    }
+    let open = |backend| Rig::open(RigOptions { backend, ..args.machine.rig() });
+    let folder = tempfile::tempdir().or_trouble("make a folder to build in")?;
+    let simulates = compiles && {
+        let tried = open(Choice::Sim).and_then(|rig| Probe::build(rig, &folder.path().join("sim"))?.run());
+        line(
+            "simulator",
+            tried.map(|()| "checks outputs, races, memory errors, streams and bank conflicts".into()),
+            nothing,
+        )
+    };
+
+    let on_gpu = gpu::probe().and_then(|_| Probe::build(open(Choice::Gpu)?, &folder.path().join("gpu")));
+    let tried = on_gpu
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(|probe| probe.run().map(|()| format!("{} runs the real sizes", probe.rig.machine.name())));
+    let has_gpu =
+        line("GPU", tried, "the simulator grades instead, on smaller cases unless --full is given; speed is unchecked");
+    if let Some(probe) = on_gpu.ok().filter(|_| has_gpu) {
+        line(
+            "ncu",
+            probe.ncu().map(|()| "measures bank conflicts".into()),
+            "the simulator counts bank conflicts instead",
+        );
+        let without = "code that the simulator cannot run is unchecked";
+        line(
+            "compute-sanitizer",
+            probe.sanitizer().map(|()| "checks code that the simulator cannot run".into()),
+            without,
+        );
+    }
+    let can_grade = if args.machine.backend == Choice::Gpu { has_gpu } else { simulates };
+    Ok(if can_grade { Exit::Success } else { Exit::Unchecked })
+}
+
+/// A tiny hand-in that goes the way of a real one.
+struct Probe {
+    rig: Rig,
+    library: Arc<Library>,
+}
+
+impl Probe {
+    fn build(rig: Rig, folder: &Path) -> Result<Self, Trouble> {
+        std::fs::create_dir(folder).or_trouble("make a folder to build in")?;
+        let snapshot = Snapshot { files: [("probe.cu".to_owned(), PROBE.into())].into(), ..Snapshot::default() };
+        let (entries, headers) = (&["probe".to_owned()], &Default::default());
+        let request = Request {
+            snapshot: &snapshot,
+            entries,
+            headers,
+            include_dirs: &[],
+            allowed_headers: None,
+            strict: true,
+            folder,
+        };
+        match rig.compiler.build(&request)?.entries.remove("probe") {
+            Some(Entry::Ready(library)) => Ok(Self { rig, library }),
+            Some(Entry::Rejected(findings)) if !findings.is_empty() => {
+                Err(Trouble::new(format!("nvcc rejects a correct program: {}", findings[0].message)))
+            }
+            _ => Err(Trouble::new("nvcc built nothing")),
+        }
+    }
+
+    fn setup(&self) -> (Setup, Call) {
+        let simulator = Device::Sim { jobs: 1, launch_budget: 1 << 20, call_budget: 1 << 10 };
+        let device = self.rig.machine.gpu().map_or(simulator, |gpu| Device::Gpu { libcudart: gpu.libcudart.clone() });
+        let Library { path, source_root, kernels, .. } = &*self.library;
+        let runtime =
+            Config { library: path.clone(), source_root: source_root.clone(), kernels: kernels.clone(), device };
+        let entry = protocol::Entry::Function { returns: Some(("value".into(), Element::I32)) };
+        (Setup { runtime, symbol: "probe".into() }, Call { entry, args: Vec::new(), run: 0, trace: false })
+    }
+
+    fn run(&self) -> Result<(), Trouble> {
+        let ((setup, call), mut bytes) = (self.setup(), Vec::new());
+        let mut session = self.rig.launcher.start(&setup, &Limits::default())?;
+        session.send(&call);
+        match session.receive(&mut bytes, size_of::<i32>()) {
+            Ok(Reply::Output { .. }) if Element::I32.number(&bytes) == PROBE_ANSWER => Ok(()),
+            Ok(Reply::Trouble(trouble)) => Err(trouble),
+            other => Err(Trouble::new(format!(
+                "a correct program went wrong: {other:?} {}",
+                session.finish()?.stderr.text()
+            ))),
+        }
+    }
+
+    fn under(&self, tool: Result<&Tool, Trouble>, args: &[&str], log: &str) -> Result<(String, String), Trouble> {
+        let (setup, call) = self.setup();
+        self.rig.launcher.replay(&Wrapper { tool: tool?, args, log }, &setup, &[call], &Limits::default())
+    }
+
+    fn ncu(&self) -> Result<(), Trouble> {
+        let tool = self.rig.machine.gpu().and_then(|gpu| gpu.ncu.as_ref()).ok_or_else(ncu::missing);
+        let (log, console) = self.under(tool, ncu::ARGS, ncu::LOG)?;
+        ncu::read(&log, &console, &self.library.source_root).map(drop)
+    }
+
+    fn sanitizer(&self) -> Result<(), Trouble> {
+        let tool = self.rig.machine.gpu().and_then(|gpu| gpu.sanitizer.as_ref()).ok_or_else(sanitizer::missing);
+        sanitizer::read(&self.under(tool, &sanitizer::passes()[0], sanitizer::LOG)?.0, &self.library.source_root)
+            .map(drop)
+    }
+}

@@ -1,0 +1,92 @@
+//! The options that several commands share.
+
+use crate::backend::Choice;
+use crate::course::Course;
+use crate::error::Error;
+use crate::judge::{Allowance, Settings};
+use crate::pipeline::{Options, RigOptions};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct CourseArgs {
+    /// The folder whose assignments/, rubrics/, reference-kernels/ and templates/ take precedence [default: .]
+    #[arg(long, value_name = "DIR")]
+    pub course: Option<PathBuf>,
+}
+
+impl CourseArgs {
+    pub fn folder(&self) -> &Path {
+        self.course.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn open(&self) -> Result<Course, Error> {
+        Course::open(self.folder())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Machine")]
+pub struct MachineArgs {
+    /// Where the code runs
+    #[arg(long, value_enum, default_value_t)]
+    pub backend: Choice,
+    /// How many cores to use [default: all]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Never download nvcc
+    #[arg(long, env = "GRADE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub offline: bool,
+    /// Run student code even if this machine cannot contain it
+    #[arg(long)]
+    pub allow_uncontained: bool,
+}
+
+impl MachineArgs {
+    pub fn jobs(&self) -> usize {
+        self.jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    pub fn rig(&self) -> RigOptions {
+        RigOptions { backend: self.backend, offline: self.offline, allow_uncontained: self.allow_uncontained }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Checks")]
+pub struct CheckArgs {
+    /// Add cases of the real size on the simulator
+    #[arg(long)]
+    pub full: bool,
+    /// Make the inputs from this seed, not from the folder's secret one
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// On a GPU, look for races and memory errors with compute-sanitizer, not with the simulator
+    #[arg(long)]
+    sanitizer: bool,
+    /// Multiply every limit on a hand-in's running time
+    #[arg(long, value_name = "X", default_value_t = 1.0, value_parser = positive)]
+    pub time_factor: f64,
+    /// Replace the limit on a hand-in's host memory
+    #[arg(long, value_name = "MIB")]
+    pub memory: Option<u32>,
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor: &f64| factor.is_finite() && *factor > 0.0).ok_or("give a number above 0")
+}
+
+impl CheckArgs {
+    /// The cores are divided among the hand-ins that are graded at once.
+    pub fn options(&self, machine: &MachineArgs, seed: u64, hand_ins: usize) -> Options {
+        let allowance = Allowance {
+            time_factor: self.time_factor,
+            memory_bytes: self.memory.map(|mebibytes| u64::from(mebibytes) << 20),
+        };
+        let jobs = (machine.jobs() / hand_ins.max(1)).max(1);
+        Options {
+            settings: Settings { seed, full: self.full, inspect: !self.sanitizer, jobs, allowance },
+            backend: machine.backend,
+        }
+    }
+}

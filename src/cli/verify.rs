@@ -1,0 +1,126 @@
+//! `grade verify`: an assignment's sample solutions get the verdicts that they declare, and its starter earns nothing.
+
+use super::options::{CheckArgs, CourseArgs, MachineArgs};
+use crate::course::Assignment;
+use crate::course::verdicts::Declared;
+use crate::error::{Error, Exit, OrTrouble, Trouble};
+use crate::evidence::Reason;
+use crate::pipeline::{self, Examiner, Rig};
+use crate::results::{Graded, Status};
+use crate::snapshot::Snapshot;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The assignment to verify [default: all]
+    #[arg(long, value_name = "ID")]
+    assignment: Option<String>,
+    /// Verify only these samples; `starter` is one too
+    #[arg(long, value_name = "NAME", requires = "assignment")]
+    sample: Vec<String>,
+    #[command(flatten)]
+    course: CourseArgs,
+    #[command(flatten)]
+    checks: CheckArgs,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+const STARTER: &str = "starter";
+
+struct Sample {
+    name: String,
+    snapshot: Snapshot,
+    /// The starter declares nothing.
+    declared: Option<Declared>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let course = args.course.open()?;
+    let ids = args.assignment.clone().map_or_else(|| course.assignment_ids(), |id| [id].into());
+    let assignments = ids.iter().map(|id| course.assignment(id)).collect::<Result<Vec<_>, _>>()?;
+    let rig = Ok(Rig::open(args.machine.rig())?);
+    let seed = args.checks.seed.map_or_else(|| getrandom::u32().map(u64::from).or_trouble("draw a seed"), Ok)?;
+    let mut exit = Exit::Success;
+    for assignment in &assignments {
+        exit = exit.max(verify(assignment, &rig, &args, seed)?);
+    }
+    Ok(exit)
+}
+
+fn verify(assignment: &Assignment, rig: &Result<Rig, Trouble>, args: &Args, seed: u64) -> Result<Exit, Error> {
+    let samples = samples(assignment, &args.sample)?;
+    let options = args.checks.options(&args.machine, seed, samples.len());
+    let mut full = options;
+    full.settings.full = true;
+    let examiners = [options, full].map(|options| Examiner::new(assignment, rig, options));
+    let outcomes = pipeline::each(&samples, args.machine.jobs(), |sample| {
+        let needs_full = sample.declared.as_ref().is_some_and(|declared| declared.needs_full);
+        examiners[usize::from(needs_full)].examine(&sample.name, &sample.snapshot)
+    })?;
+
+    let (mut exit, mut right) = (Exit::Success, 0);
+    for (sample, outcome) in samples.iter().zip(outcomes) {
+        let graded = outcome?;
+        let differences = sample
+            .declared
+            .as_ref()
+            .map_or_else(|| starter_differences(&graded), |declared| declared.differences(&graded));
+        if differences.is_empty() {
+            right += 1;
+        } else {
+            let unchecked = graded.criteria.iter().any(|criterion| criterion.status == Status::Unchecked);
+            exit = exit.max(if unchecked { Exit::Unchecked } else { Exit::Failed });
+        }
+        differences.iter().for_each(|difference| anstream::println!("{}/{}: {difference}", assignment.id, sample.name));
+    }
+    anstream::println!("{}: {right} of {} as declared (seed {seed})", assignment.id, samples.len());
+    Ok(exit)
+}
+
+fn samples(assignment: &Assignment, wanted: &[String]) -> Result<Vec<Sample>, Error> {
+    let (mut declared, file) = (assignment.verdicts()?.samples, format!("assignments/{}/verdicts.toml", assignment.id));
+    let mut samples = Vec::new();
+    for (name, snapshot) in &assignment.samples {
+        let undeclared = || {
+            Error::usage(format!("{file} says nothing of the sample `{name}`\n  remedy: add a table [samples.{name}]"))
+        };
+        samples.push(Sample {
+            name: name.clone(),
+            snapshot: snapshot.clone(),
+            declared: Some(declared.remove(name).ok_or_else(undeclared)?),
+        });
+    }
+    if let Some(name) = declared.keys().next() {
+        return Err(Error::usage(format!(
+            "{file} names the sample `{name}`, which does not exist\n  remedy: put it in samples/{name}/"
+        )));
+    }
+    if samples.is_empty() {
+        return Err(Error::usage(format!(
+            "assignment {} has no samples\n  remedy: put a solution in samples/NAME/ and declare it in {file}",
+            assignment.id
+        )));
+    }
+    if !assignment.starter.is_empty() {
+        samples.push(Sample {
+            name: STARTER.into(),
+            snapshot: Snapshot { files: assignment.starter.clone(), ..Snapshot::default() },
+            declared: None,
+        });
+    }
+    if let Some(name) = wanted.iter().find(|name| !samples.iter().any(|sample| sample.name == **name)) {
+        return Err(Error::usage(format!("assignment {} has no sample `{name}`", assignment.id)));
+    }
+    samples.retain(|sample| wanted.is_empty() || wanted.contains(&sample.name));
+    Ok(samples)
+}
+
+fn starter_differences(graded: &Graded) -> Vec<String> {
+    let automatic = graded.criteria.iter().filter(|criterion| !criterion.manual);
+    let wrong = automatic.filter(|criterion| {
+        criterion.status != Status::Failed || criterion.points > 0.0 || criterion.reason == Some(Reason::CompileError)
+    });
+    wrong
+        .map(|criterion| format!("{} should compile and earn nothing, but: {}", criterion.id, criterion.summary))
+        .collect()
+}

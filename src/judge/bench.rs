@@ -1,0 +1,198 @@
+//! Which trials a part goes through on each back end. Each is made when first needed, and only once.
+
+use super::Judge;
+use super::calls::Planned;
+use super::trial::{Record, Subject};
+use crate::backend::gpu::{Gpu, ncu, sanitizer};
+use crate::build::Library;
+use crate::course::contract::Size;
+use crate::error::{Error, Trouble};
+use crate::evidence::{Finding, LaunchProfile, Reason};
+use crate::sandbox::Limits;
+use crate::toolchain::Tool;
+use crate::worker::Wrapper;
+use std::cell::{OnceCell, RefCell};
+
+/// What the simulator sees and a GPU may get away with. Its word on these is final on both back ends.
+const HIDDEN_FAULTS: [Reason; 5] =
+    [Reason::Race, Reason::MemoryError, Reason::BarrierError, Reason::Uninitialised, Reason::Timeout];
+
+type Made<T> = OnceCell<Result<T, Error>>;
+
+/// One part of one hand-in.
+pub struct Bench<'a> {
+    pub judge: &'a Judge<'a>,
+    pub calls: &'a [Planned<'a>],
+    library: &'a Library,
+    to_the_end: bool,
+    inspection: Made<Vec<Record<'a>>>,
+    real_size: Made<Vec<Record<'a>>>,
+    profile: Made<Vec<LaunchProfile>>,
+    pub notes: RefCell<Vec<String>>,
+}
+
+fn made<T>(cell: &Made<T>, make: impl FnOnce() -> Result<T, Error>) -> Result<&T, Error> {
+    cell.get_or_init(make).as_ref().map_err(Clone::clone)
+}
+
+fn shows_hidden_fault(record: &Record) -> bool {
+    record.errors().any(|finding| HIDDEN_FAULTS.contains(&finding.reason))
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(judge: &'a Judge<'a>, calls: &'a [Planned<'a>], library: &'a Library, to_the_end: bool) -> Self {
+        let notes = RefCell::default();
+        Self {
+            judge,
+            calls,
+            library,
+            to_the_end,
+            inspection: Made::new(),
+            real_size: Made::new(),
+            profile: Made::new(),
+            notes,
+        }
+    }
+
+    pub fn subject(&self, simulated: bool) -> Subject<'a> {
+        Subject { library: self.library, simulated, to_the_end: self.to_the_end }
+    }
+
+    pub fn up_to(&self, size: Size) -> Vec<&'a Planned<'a>> {
+        self.calls.iter().filter(|planned| planned.case.size <= size).collect()
+    }
+
+    pub fn note(&self, note: String) {
+        self.notes.borrow_mut().push(note);
+    }
+
+    /// Tries once more after the machine's trouble, which is often passing.
+    fn simulate(&self, calls: &[&'a Planned<'a>]) -> Result<Vec<Record<'a>>, Error> {
+        let attempt = || self.judge.trial(self.subject(true), calls);
+        attempt().or_else(|error| if matches!(error, Error::Trouble(_)) { attempt() } else { Err(error) })
+    }
+
+    /// The small cases on the simulator. On a GPU it is `None` unless it is clean or shows a hidden fault:
+    /// a wrong answer or a crash is for the GPU to confirm.
+    pub fn inspection(&self) -> Result<Option<&[Record<'a>]>, Error> {
+        let on_gpu = self.judge.machine.gpu().is_some();
+        if on_gpu && !self.judge.settings.inspect {
+            return Ok(None);
+        }
+        match made(&self.inspection, || self.simulate(&self.up_to(Size::Small))) {
+            Err(Error::Trouble(_)) if on_gpu => Ok(None),
+            Ok(records) if on_gpu && !records.iter().all(|record| record.is_clean() || shows_hidden_fault(record)) => {
+                Ok(None)
+            }
+            records => Ok(Some(records?)),
+        }
+    }
+
+    /// All cases on the GPU, or with `--full` the large ones on the simulator.
+    pub fn real_size(&self) -> Result<&[Record<'a>], Error> {
+        let records = made(&self.real_size, || match self.judge.machine.gpu() {
+            Some(gpu) => self.on_gpu(gpu),
+            None => {
+                // The typical call goes first, as on a GPU, to show buffers that keep the size of the first call.
+                let mut calls = self.up_to(Size::Full);
+                calls
+                    .retain(|planned| planned.is_typical() || (planned.case.size == Size::Full && planned.repeat == 0));
+                if self.judge.settings.full && calls.len() > 1 { self.simulate(&calls) } else { Ok(Vec::new()) }
+            }
+        });
+        records.map(Vec::as_slice)
+    }
+
+    /// The records of the GPU's trial, if it has been made.
+    pub fn timed(&self) -> impl Iterator<Item = &Record<'a>> {
+        self.real_size.get().into_iter().flatten().flatten().filter(|record| !record.simulated && record.is_clean())
+    }
+
+    fn on_gpu(&self, gpu: &Gpu) -> Result<Vec<Record<'a>>, Error> {
+        let attempt = || self.judge.trial(self.subject(false), &self.up_to(Size::Gpu));
+        let mut outcome = gpu.shared(attempt);
+        if outcome.as_ref().map_or(true, |records| records.iter().any(may_be_crowded_out)) {
+            outcome = gpu.alone(|| gpu.check_room().map_err(Error::from).and_then(|()| attempt()));
+        }
+        let mut records = outcome?;
+        if self.inspection()?.is_none() {
+            self.sanitize(gpu, &mut records)?;
+        } else if let Some(failed) = records.iter_mut().find(|record| !record.is_clean()) {
+            failed.report.evidence.findings.extend(self.diagnose(failed));
+        }
+        Ok(records)
+    }
+
+    /// The cause and the line of a failure that only a large case shows.
+    fn diagnose(&self, failed: &Record<'a>) -> Vec<Finding> {
+        let hopeless =
+            failed.planned.case.size != Size::Full || failed.errors().any(|finding| finding.reason == Reason::Timeout);
+        let records =
+            if hopeless { Vec::new() } else { self.simulate(&[&self.calls[0], failed.planned]).unwrap_or_default() };
+        let causes = records.iter().flat_map(Record::errors).filter(|finding| HIDDEN_FAULTS.contains(&finding.reason));
+        causes.filter(|finding| finding.reason != Reason::Timeout).cloned().collect()
+    }
+
+    /// Lets NVIDIA's checker stand in for the simulator, on the typical call.
+    fn sanitize(&self, gpu: &Gpu, records: &mut [Record<'a>]) -> Result<(), Error> {
+        let hopeless = records
+            .iter()
+            .flat_map(Record::errors)
+            .any(|finding| matches!(finding.reason, Reason::Timeout | Reason::LaunchError));
+        // Where the simulator ran the code and gave no cause for the same wrong answer, the sanitizer will find none.
+        let looked = self.inspection.get().is_some_and(|made| {
+            made.as_ref().is_ok_and(|seen| seen.iter().all(|record| record.evidence().trouble.is_none()))
+        });
+        let all_clean = records.iter().all(Record::is_clean);
+        let Some(typical) = records.first_mut().filter(|_| !hopeless && (all_clean || !looked)) else { return Ok(()) };
+        self.note(
+            "Races and memory errors were sought with compute-sanitizer, which sees races in shared memory only."
+                .into(),
+        );
+        for args in sanitizer::passes() {
+            let found = gpu.sanitizer.as_ref().ok_or_else(|| sanitizer::missing().into()).and_then(|tool| {
+                Ok(sanitizer::read(&self.replay(gpu, tool, &args, sanitizer::LOG)?.0, &self.library.source_root)?)
+            });
+            match found {
+                Ok(findings) if findings.iter().any(Finding::is_error) => {
+                    typical.report.evidence.findings.splice(0..0, findings);
+                    break;
+                }
+                Ok(warnings) => typical.report.evidence.findings.extend(warnings),
+                Err(Error::Trouble(trouble)) => {
+                    typical.report.evidence.trouble.get_or_insert(trouble);
+                    break;
+                }
+                Err(usage) => return Err(usage),
+            }
+        }
+        Ok(())
+    }
+
+    /// ncu's figures for the typical call.
+    pub fn profile(&self) -> Result<&[LaunchProfile], Error> {
+        let launches = made(&self.profile, || {
+            let gpu = self.judge.machine.gpu().ok_or_else(|| Trouble::new("ncu needs a GPU"))?;
+            let tool = gpu.ncu.as_ref().ok_or_else(ncu::missing)?;
+            let (log, console) = self.replay(gpu, tool, ncu::ARGS, ncu::LOG)?;
+            Ok(ncu::read(&log, &console, &self.library.source_root)?)
+        });
+        launches.map(Vec::as_slice)
+    }
+
+    fn replay(&self, gpu: &Gpu, tool: &Tool, args: &[&str], log: &str) -> Result<(String, String), Error> {
+        let typical = [&self.calls[0]];
+        let limits = self.judge.settings.allowance.limits(&typical, false);
+        // The tools run each kernel many times, and much more slowly.
+        let limits = Limits { cpu: limits.cpu * 10, wall: limits.wall * 10, ..limits };
+        let (setup, call) = (self.judge.setup(self.subject(false), &typical), typical[0].call()?);
+        Ok(gpu.shared(|| self.judge.launcher.replay(&Wrapper { tool, args, log }, &setup, &[call], &limits))?)
+    }
+}
+
+/// Another hand-in that hangs or fills the GPU looks like this.
+fn may_be_crowded_out(record: &Record) -> bool {
+    let crowded =
+        |finding: &Finding| finding.reason == Reason::Timeout || finding.message.contains("cudaErrorMemoryAllocation");
+    record.evidence().trouble.is_some() || (!record.is_clean() && record.evidence().findings.iter().any(crowded))
+}

@@ -1,0 +1,159 @@
+//! Turns the cases of a part into the calls that a worker makes.
+
+use crate::course::Assignment;
+use crate::course::contract::{Argument, Case, Part, Passing};
+use crate::course::formula::{Formula, Scope};
+use crate::error::Error;
+use crate::values::{Source, derive_seed};
+use crate::worker::protocol::{Arg, Call, Entry, Room};
+
+/// One call of one case, with every number settled.
+#[derive(Clone)]
+pub struct Planned<'a> {
+    pub assignment: &'a Assignment,
+    pub part_id: &'a str,
+    pub part: &'a Part,
+    pub case: &'a Case,
+    pub repeat: u32,
+    pub scope: Scope,
+    seed: u64,
+}
+
+pub fn plan<'a>(assignment: &'a Assignment, part_id: &'a str, seed: u64) -> Vec<Planned<'a>> {
+    let part = &assignment.contract.parts[part_id];
+    let calls = part.cases.iter().flat_map(|case| (0..case.repeat).map(move |repeat| (case, repeat)));
+    let plan_one = |(case, repeat): (&'a Case, u32)| {
+        let seed = derive_seed(seed, &[&assignment.id, part_id, &case.name]);
+        let settle = |name: &str, setting: &[Formula]| match setting {
+            [least, most] => {
+                let (least, most) = (least.value(&Scope::new()), most.value(&Scope::new()));
+                least
+                    + (derive_seed(seed, &[name, &repeat.to_string()]) % ((most - least) as u64).saturating_add(1))
+                        as f64
+            }
+            _ => setting[0].value(&Scope::new()),
+        };
+        let scope = case.with.iter().map(|(name, setting)| (name.clone(), settle(name, &setting.0))).collect();
+        Planned { assignment, part_id, part, case, repeat, scope, seed }
+    };
+    calls.map(plan_one).collect()
+}
+
+impl Planned<'_> {
+    /// Loading tries only the ends of a drawn parameter, so a formula can still give no size here.
+    pub fn checked<T>(&self, result: Result<T, String>) -> Result<T, Error> {
+        result.map_err(|what| Error::usage(format!("assignment {}, {}: {what}", self.assignment.id, self.describe())))
+    }
+
+    pub fn size(&self, formula: &Formula) -> Result<usize, Error> {
+        self.checked(formula.count(&self.scope)).map(|count| count as usize)
+    }
+
+    pub fn shared_bytes(&self, formula: &Option<Formula>) -> Result<u32, Error> {
+        formula.as_ref().map_or(Ok(0), |formula| self.size(formula).map(|bytes| bytes as u32))
+    }
+
+    /// The first call of a part is its typical one.
+    pub fn is_typical(&self) -> bool {
+        self.repeat == 0 && self.case.name == self.part.cases[0].name
+    }
+
+    pub fn runs(&self) -> u32 {
+        self.part.runs.as_ref().map_or(1, |runs| self.scope[runs] as u32)
+    }
+
+    /// The run of the inputs' sources that belongs to `run` of this call.
+    pub fn source_run(&self, run: u32) -> u32 {
+        self.repeat * self.runs() + run
+    }
+
+    pub fn source(&self, input: &str) -> Result<Source, Error> {
+        let Assignment { contract, lists, .. } = self.assignment;
+        let spec = &contract.inputs[input];
+        let names = self.case.inputs.get(input).map_or(std::slice::from_ref(&spec.generator), |names| &names.0);
+        let generators = names.iter().map(|name| contract.generators[name].resolve(&self.scope, lists)).collect();
+        Ok(Source {
+            element: spec.element,
+            count: self.size(&spec.count)?,
+            generators,
+            seed: derive_seed(self.seed, &[input]),
+        })
+    }
+
+    pub fn room(&self, output: &str) -> Result<Room, Error> {
+        let spec = &self.assignment.contract.outputs[output];
+        Ok(Room {
+            name: output.to_owned(),
+            element: spec.element,
+            count: self.size(&spec.count)?,
+            length: spec.length.clone(),
+        })
+    }
+
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        self.part
+            .args
+            .iter()
+            .map(|arg| arg.name.as_str())
+            .filter(|name| self.assignment.contract.inputs.contains_key(*name))
+    }
+
+    /// How many values the largest input holds, over all runs.
+    pub fn values(&self) -> u64 {
+        let count = |name| self.assignment.contract.inputs[name].count.value(&self.scope) as u64;
+        self.input_names().map(count).max().unwrap_or(0) * u64::from(self.runs())
+    }
+
+    /// The amount of work, which time limits grow with.
+    pub fn work(&self) -> u64 {
+        self.part.work.as_ref().map_or_else(|| self.values(), |work| work.value(&self.scope) as u64)
+    }
+
+    /// `text` with each `{parameter}` replaced by its value.
+    pub fn expand(&self, text: &str) -> String {
+        self.scope
+            .iter()
+            .fold(text.to_owned(), |text, (name, value)| text.replace(&format!("{{{name}}}"), &value.to_string()))
+    }
+
+    pub fn describe(&self) -> String {
+        let settings: Vec<String> = self.scope.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+        let settings = if settings.is_empty() { String::new() } else { format!(" ({})", settings.join(", ")) };
+        format!("case \"{}\"{settings}", self.case.name)
+    }
+
+    pub fn call(&self) -> Result<Call, Error> {
+        let part = self.part;
+        let entry = match (&part.program, &part.grid, &part.block) {
+            (Some(arguments), ..) => {
+                Entry::Program { arguments: arguments.iter().map(|text| self.expand(text)).collect() }
+            }
+            (_, Some(grid), Some(block)) => Entry::Kernel {
+                grid: self.checked(grid.dimensions(&self.scope))?,
+                block: self.checked(block.dimensions(&self.scope))?,
+                shared_bytes: self.shared_bytes(&part.shared_bytes)?,
+            },
+            _ => Entry::Function {
+                returns: part
+                    .returns
+                    .clone()
+                    .map(|name| (name.clone(), self.assignment.contract.outputs[&name].element)),
+            },
+        };
+        let args = part.args.iter().map(|argument| self.arg(argument)).collect::<Result<_, _>>()?;
+        Ok(Call { entry, args, run: self.repeat, trace: self.is_typical() })
+    }
+
+    fn arg(&self, Argument { name, passing }: &Argument) -> Result<Arg, Error> {
+        let (contract, host) = (&self.assignment.contract, *passing == Passing::Host);
+        Ok(match (passing, contract.parameters.get(name)) {
+            (_, Some(&element)) => Arg::Value { element, bytes: element.encode(self.scope[name]) },
+            (Passing::Fill, _) => Arg::Fill { source: self.source(name)?, runs: self.runs() },
+            (Passing::Deliver, _) => Arg::Deliver { room: self.room(name)? },
+            _ if contract.inputs.contains_key(name) => {
+                Arg::Input { name: name.clone(), source: self.source(name)?, host }
+            }
+            _ => Arg::Output { room: self.room(name)?, host },
+        })
+    }
+}

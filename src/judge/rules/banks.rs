@@ -1,0 +1,163 @@
+//! Shared memory is used with few bank conflicts: its wavefronts stay near the ideal.
+
+use crate::course::rubric::Thresholds;
+use crate::error::Error;
+use crate::evidence::{Counters, Finding, LaunchProfile, LineProfile, Location, Reason, Severity};
+use crate::judge::bench::Bench;
+use crate::judge::ruling::Ruling;
+use crate::results::{MeasuredRow, Measurements};
+use crate::text::grouped;
+use std::collections::BTreeMap;
+
+const BLAMED_LINES: usize = 4;
+
+pub fn check(limits: Thresholds, bench: &Bench, ruling: &mut Ruling) -> Result<(), Error> {
+    let modelled =
+        bench.inspection()?.and_then(|records| records.first()).map(|record| record.evidence().launches.as_slice());
+    let measured = bench.judge.machine.gpu().map(|_| bench.profile());
+    let (launches, method) = match (measured, modelled) {
+        (Some(Ok(launches)), _) => (launches, "ncu"),
+        (Some(Err(Error::Trouble(trouble))), Some(launches)) => {
+            let remedy = trouble.remedy.map_or(String::new(), |remedy| format!(" To measure them, {remedy}."));
+            bench.note(format!("Bank conflicts were counted by the simulator, because {}.{remedy}", trouble.what));
+            (launches, "the simulator")
+        }
+        (Some(Err(error)), _) => return Err(error),
+        (None, launches) => (launches.unwrap_or_default(), "the simulator"),
+    };
+    let mut lines = by_line(launches);
+    let pictures = by_line(modelled.unwrap_or_default());
+    for line in &mut lines {
+        line.worst_access =
+            pictures.iter().find(|picture| picture.at == line.at).and_then(|picture| picture.worst_access.clone());
+    }
+    let mut total = Counters::default();
+    launches.iter().for_each(|launch| total += launch.total);
+    rule(limits, total, &lines, method, ruling);
+    Ok(())
+}
+
+fn excess(counters: &Counters) -> u64 {
+    counters.shared_wavefronts.saturating_sub(counters.shared_wavefronts_ideal)
+}
+
+/// The lines that use shared memory, the worst first.
+fn by_line(launches: &[LaunchProfile]) -> Vec<LineProfile> {
+    let mut lines = BTreeMap::<&Location, LineProfile>::new();
+    for line in launches.iter().flat_map(|launch| &launch.lines).filter(|line| line.counters.shared_wavefronts > 0) {
+        lines.entry(&line.at).and_modify(|known| known.counters += line.counters).or_insert_with(|| line.clone());
+    }
+    let mut lines: Vec<LineProfile> = lines.into_values().collect();
+    lines.sort_by_key(|line| std::cmp::Reverse(excess(&line.counters)));
+    lines
+}
+
+fn rule(limits: Thresholds, total: Counters, lines: &[LineProfile], method: &str, ruling: &mut Ruling) {
+    let (used, ideal) = (total.shared_wavefronts, total.shared_wavefronts_ideal);
+    if ideal == 0 {
+        let message =
+            "no shared memory is used, so there are no conflicts; a person has to judge whether that meets the task";
+        ruling.doubts.push(Finding::warning(Reason::BankConflicts, message));
+        return;
+    }
+    let ratio = |wavefronts: u64| wavefronts as f64 / ideal as f64;
+    let (least, most) = (
+        ratio(used.saturating_sub(total.shared_wavefronts_doubt_less)),
+        ratio(used.saturating_add(total.shared_wavefronts_doubt_more)),
+    );
+    let figures = format!(
+        "{:.2} times the ideal wavefronts ({} for {}, by {method}; limit {})",
+        ratio(used),
+        grouped(used),
+        grouped(ideal),
+        limits.pass
+    );
+    ruling.measurements.push(table(lines, method));
+    if most <= limits.pass {
+        ruling.facts.push(format!("shared memory needs {figures}"));
+    } else if least > limits.fail {
+        ruling.findings.extend(blame(Severity::Error, format!("shared memory needs {figures}"), lines));
+    } else {
+        let sure = least > limits.pass && most <= limits.fail;
+        let why = if sure {
+            "a lookup table can cause that much"
+        } else {
+            "it depends on which accesses the assembler merges"
+        };
+        ruling.doubts.extend(blame(
+            Severity::Warning,
+            format!("shared memory needs {figures}; {why}, so a person decides"),
+            lines,
+        ));
+    }
+}
+
+/// One finding for each of the worst lines. The first states the verdict.
+fn blame(severity: Severity, verdict: String, lines: &[LineProfile]) -> Vec<Finding> {
+    let worst = lines.iter().filter(|line| excess(&line.counters) > 0).take(BLAMED_LINES);
+    let at_line = |line: &LineProfile| {
+        let [used, ideal] = [line.counters.shared_wavefronts, line.counters.shared_wavefronts_ideal].map(grouped);
+        let finding =
+            Finding::new(severity, Reason::BankConflicts, format!("{used} wavefronts where {ideal} would do"));
+        Finding { access: line.worst_access.clone(), ..finding.at(line.at.clone()) }
+    };
+    let mut findings: Vec<Finding> = worst.map(at_line).collect();
+    match findings.first_mut() {
+        Some(first) => first.message = format!("{verdict}; this line takes {}", first.message),
+        None => findings.push(Finding::new(severity, Reason::BankConflicts, verdict)),
+    }
+    findings[0].hint = Some("words that are a multiple of 32 apart share a bank: pad the array by a word every 32, or let neighbouring lanes use neighbouring words".into());
+    findings
+}
+
+fn table(lines: &[LineProfile], method: &str) -> Measurements {
+    let row = |line: &LineProfile| MeasuredRow {
+        label: line.at.to_string(),
+        values: vec![line.counters.shared_wavefronts as f64, line.counters.shared_wavefronts_ideal as f64],
+    };
+    Measurements {
+        title: "Shared-memory wavefronts".into(),
+        method: method.into(),
+        label: "line".into(),
+        columns: vec!["wavefronts".into(), "ideal".into()],
+        rows: lines.iter().take(20).map(row).collect(),
+        plot: false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(
+        shared_wavefronts: u64,
+        shared_wavefronts_ideal: u64,
+        shared_wavefronts_doubt_less: u64,
+    ) -> &'static str {
+        let total = Counters {
+            shared_wavefronts,
+            shared_wavefronts_ideal,
+            shared_wavefronts_doubt_less,
+            ..Counters::default()
+        };
+        let mut ruling = Ruling::default();
+        rule(Thresholds { pass: 1.15, fail: 2.0 }, total, &[], "a test", &mut ruling);
+        if ruling.fails() {
+            "failed"
+        } else if ruling.doubts.is_empty() {
+            "passed"
+        } else {
+            "pending"
+        }
+    }
+
+    #[test]
+    fn the_thresholds_belong_to_the_milder_verdict() {
+        assert_eq!([115, 116, 200, 201].map(|used| verdict(used, 100, 0)), ["passed", "pending", "pending", "failed"]);
+    }
+
+    #[test]
+    fn no_shared_memory_or_doubt_about_merging_goes_to_a_person() {
+        assert_eq!([verdict(0, 0, 0), verdict(300, 100, 150), verdict(300, 100, 50)], ["pending", "pending", "failed"]);
+    }
+}

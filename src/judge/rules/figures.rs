@@ -1,0 +1,71 @@
+//! Bounds that a rubric sets on measured figures, and the table that shows them case by case.
+
+use crate::course::formula::{Formula, Scope};
+use crate::course::rubric::{Criterion, Requirement};
+use crate::evidence::{FIGURES, Finding, Location, Reason};
+use crate::judge::ruling::Ruling;
+use crate::judge::trial::Record;
+use crate::results::{MeasuredRow, Measurements};
+
+/// The figures are the simulator's on both back ends, so that both give one verdict.
+fn scope(record: &Record) -> Option<Scope> {
+    let figures = FIGURES.iter().map(|&name| (name.to_owned(), record.evidence().figure(name) as f64));
+    record.simulated.then(|| figures.chain(record.planned.scope.clone()).collect())
+}
+
+/// Nothing divided by nothing counts as 0: without requests there are no sectors per request.
+fn value(formula: &Formula, scope: &Scope) -> f64 {
+    Some(formula.value(scope)).filter(|value| value.is_finite()).map_or(0.0, |value| (value * 1e3).round() / 1e3)
+}
+
+pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
+    let Some(scope) = scope(record) else { return };
+    for rule in &criterion.require {
+        let figure = value(&rule.figure, &scope);
+        let [min, max] = [&rule.min, &rule.max].map(|bound| bound.as_ref().map(|bound| value(bound, &scope)));
+        let wanted = match (min, max) {
+            _ if min.is_none_or(|min| figure >= min) && max.is_none_or(|max| figure <= max) => continue,
+            (Some(min), Some(max)) if min == max => min.to_string(),
+            (Some(min), Some(max)) => format!("between {min} and {max}"),
+            (Some(min), None) => format!("at least {min}"),
+            (None, max) => format!("at most {}", max.unwrap_or_default()),
+        };
+        let finding = Finding::error(
+            rule.reason.unwrap_or(Reason::Measurement),
+            format!("{}: {figure}, expected {wanted}", rule.name),
+        );
+        ruling.findings.push(Finding { hint: rule.hint.clone(), ..finding.at(blamed_line(rule, record)) });
+    }
+}
+
+/// The line that adds the most to the first figure that the rule names.
+fn blamed_line(rule: &Requirement, record: &Record) -> Option<Location> {
+    let lines = || record.evidence().launches.iter().flat_map(|launch| &launch.lines);
+    let most = |name: &str| {
+        lines().filter(|line| line.counters.figure(name) > Some(0)).max_by_key(|line| line.counters.figure(name))
+    };
+    let line = rule.figure.names().into_iter().rev().find_map(most);
+    line.map(|line| line.at.clone()).or_else(|| record.last_work())
+}
+
+pub fn table(criterion: &Criterion, records: &[Record]) -> Option<Measurements> {
+    let shown = records.iter().filter(|record| {
+        record.is_clean() && record.planned.repeat == 0 && !criterion.hidden.contains(&record.planned.case.name)
+    });
+    let row = |record: &Record| {
+        let scope = scope(record)?;
+        Some(MeasuredRow {
+            label: record.planned.case.name.clone(),
+            values: criterion.show.iter().map(|column| value(&column.figure, &scope)).collect(),
+        })
+    };
+    let rows: Vec<MeasuredRow> = shown.filter_map(row).collect();
+    (!criterion.show.is_empty() && !rows.is_empty()).then(|| Measurements {
+        title: criterion.title.clone(),
+        method: "the simulator".into(),
+        label: "case".into(),
+        columns: criterion.show.iter().map(|column| column.name.clone()).collect(),
+        plot: rows.len() > 1,
+        rows,
+    })
+}

@@ -1,0 +1,71 @@
+//! The rules that a rubric can set beyond a right answer, one per file. They read evidence, never source text.
+
+pub mod banks;
+pub mod figures;
+mod on_gpu;
+pub mod overlap;
+mod parallel;
+mod runs;
+pub mod shape;
+pub mod speed;
+pub mod statistics;
+
+use super::bench::Bench;
+use super::ruling::Ruling;
+use super::trial::Record;
+use crate::course::rubric::Criterion;
+use crate::error::{Error, Trouble};
+use crate::evidence::{Action, Event};
+
+/// Applies the rules about single calls to one whose answer is right. The first broken rule explains the others.
+pub fn check_call(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
+    let rules = [on_gpu::check, parallel::check, shape::check_one, figures::check];
+    for rule in rules {
+        if !ruling.fails() {
+            rule(criterion, record, ruling);
+        }
+    }
+}
+
+/// On a GPU, makes up for a simulator that could not run the code.
+pub fn without_inspection(criterion: &Criterion, bench: &Bench, ruling: &mut Ruling) -> Result<(), Error> {
+    if !criterion.require.is_empty() {
+        let what = "the rubric's figures come from the simulator, which did not run this code";
+        return Err(Trouble::new(what).remedy("see why with --backend sim, and mark the criterion by hand").into());
+    }
+    if let Some(typical) = bench.real_size()?.first().filter(|_| criterion.on_gpu) {
+        on_gpu::check_untraced(typical, ruling);
+    }
+    if criterion.parallel {
+        parallel::check_lanes(bench.profile()?, ruling);
+    }
+    Ok(())
+}
+
+/// A launch, as the timeline and, where there is one, the simulator saw it.
+struct Launched<'a> {
+    event: &'a Event,
+    kernel: &'a str,
+    pointers: &'a [u64],
+    /// The blocks that did any work, where that is known.
+    blocks: u64,
+    threads: u64,
+}
+
+fn launches<'a>(record: &'a Record) -> Vec<Launched<'a>> {
+    let volume = |extent: &[u32; 3]| extent.iter().fold(1u64, |all, &size| all.saturating_mul(size.into()));
+    let mut profiles = record.evidence().launches.iter();
+    let launched = |event: &'a Event| {
+        let Action::Launch { kernel, grid, block, pointers, .. } = &event.action else { return None };
+        let blocks =
+            profiles.next().and_then(|profile| profile.spread).map_or(volume(grid), |spread| spread.working_blocks);
+        Some(Launched { event, kernel, pointers, blocks, threads: volume(grid).saturating_mul(volume(block)) })
+    };
+    record.evidence().timeline.iter().filter_map(launched).collect()
+}
+
+/// Whether the timeline may lack launches that were made.
+fn is_partly_hidden(record: &Record) -> bool {
+    record.evidence().timeline_cut
+        || record.evidence().timeline.iter().any(|event| matches!(event.action, Action::Opaque { .. }))
+}

@@ -1,0 +1,178 @@
+//! Runs can overlap: a kernel of one is unordered with a kernel or copy of another. Timestamps play no part.
+
+use super::{is_partly_hidden, runs};
+use crate::course::rubric::Criterion;
+use crate::evidence::{Action, Event, Finding, MemoryKind, Order, Reason, Related, Stream};
+use crate::judge::ruling::Ruling;
+use crate::judge::trial::Record;
+use std::collections::BTreeSet;
+
+/// With fewer runs a solution may fairly not bother with streams.
+const MIN_RUNS: u32 = 8;
+/// How far apart in the timeline two overlapping calls are looked for.
+const REACH: usize = 4096;
+
+pub fn check(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
+    let fullest = records.iter().max_by_key(|record| (record.planned.runs(), record.planned.values()));
+    let Some(record) = fullest.filter(|record| criterion.overlap && record.planned.runs() >= MIN_RUNS) else { return };
+    let timeline = &record.evidence().timeline;
+    let streams: BTreeSet<Stream> = timeline.iter().filter_map(stream_of).collect();
+    match overlap(timeline) {
+        Overlap::Between(first, second) => {
+            ruling.facts.push(format!("runs {first} and {second} can overlap, with {} streams in use", streams.len()));
+            ruling.findings.extend(pageable(timeline));
+        }
+        found if found == Overlap::Unattributed || is_partly_hidden(record) => {
+            let message = "the grader cannot tell which run some of the device work belongs to, so a person has to judge the overlap";
+            ruling.doubts.push(Finding::warning(Reason::NoStreams, message).at(record.last_work()));
+        }
+        found => ruling.findings.push(explain(timeline, &streams, found)),
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Overlap {
+    None,
+    WithinRuns,
+    Unattributed,
+    Between(u32, u32),
+}
+
+fn stream_of(event: &Event) -> Option<Stream> {
+    match event.action {
+        Action::Launch { stream, .. } | Action::Copy { stream, .. } => Some(stream),
+        _ => None,
+    }
+}
+
+fn is_launch(event: &Event) -> bool {
+    matches!(event.action, Action::Launch { .. })
+}
+
+fn overlap(timeline: &[Event]) -> Overlap {
+    let (order, runs) = (Order::of(timeline), runs::attribute(timeline));
+    // What comes before the first input, such as building a table, belongs to no run.
+    let first_fill = timeline.iter().position(|event| matches!(event.action, Action::Fill { .. })).unwrap_or(0);
+    let start = if timeline.get(first_fill).is_some_and(|event| event.host_thread == Event::IN_CALLBACK) {
+        0
+    } else {
+        first_fill
+    };
+    let work: Vec<usize> = (start..timeline.len()).filter(|&index| stream_of(&timeline[index]).is_some()).collect();
+    let mut found = Overlap::None;
+    for (position, &a) in work.iter().enumerate() {
+        let later = work[position + 1..].iter().copied().take(REACH);
+        for b in later.filter(|&b| (is_launch(&timeline[a]) || is_launch(&timeline[b])) && !order.before(a, b)) {
+            match (runs[a], runs[b]) {
+                (Some(first), Some(second)) if first != second => return Overlap::Between(first, second),
+                (Some(_), Some(_)) if found == Overlap::None => found = Overlap::WithinRuns,
+                (Some(_), Some(_)) => {}
+                _ => found = Overlap::Unattributed,
+            }
+        }
+    }
+    found
+}
+
+fn explain(timeline: &[Event], streams: &BTreeSet<Stream>, found: Overlap) -> Finding {
+    // The middle of the timeline shows the steady state, without set-up and tear-down.
+    let middle = timeline.len() / 2;
+    let launch = (middle..timeline.len()).chain(0..middle).find(|&index| is_launch(&timeline[index])).unwrap_or(0);
+    let at = timeline.get(launch).and_then(|event| event.at.clone());
+    if streams.len() <= 1 {
+        let which = if streams.contains(&Stream::LEGACY) { "the default stream" } else { "one stream" };
+        let finding =
+            Finding::error(Reason::NoStreams, format!("all runs go to {which}, so none can overlap another")).at(at);
+        return finding.hint(
+            "create a few streams, each with buffers of its own, and pass one to every launch and cudaMemcpyAsync",
+        );
+    }
+    let orders_all = |event: &&Event| {
+        matches!(event.action, Action::WaitDevice | Action::WaitStream { .. } | Action::WaitEvent { .. })
+            || stream_of(event) == Some(Stream::LEGACY)
+    };
+    let message = match found {
+        Overlap::WithinRuns => {
+            "work overlaps only within a run: each run's kernels wait until the run before is over".to_owned()
+        }
+        _ => format!("{} streams are in use, but no kernel can run beside the work of another run", streams.len()),
+    };
+    let mut finding = Finding::error(Reason::NoStreams, message).hint(
+        "queue the next runs before waiting for this one; cudaDeviceSynchronize, cudaMemcpy, cudaFree and any work in the default stream wait for all streams",
+    );
+    match timeline[launch..].iter().find(orders_all).and_then(|wait| wait.at.clone()) {
+        Some(wait) => {
+            finding.related.push(Related {
+                at,
+                by: None,
+                message: "this kernel is over before the next run is queued".into(),
+            });
+            finding.at(wait)
+        }
+        None => finding.at(at),
+    }
+}
+
+fn pageable(timeline: &[Event]) -> Option<Finding> {
+    let is_pageable = |event: &&Event| matches!(&event.action, Action::Copy { stream, from, to, bytes } if *stream != Stream::LEGACY && *bytes > 64 && [from.kind, to.kind].contains(&MemoryKind::Pageable));
+    let copy = timeline.iter().skip_while(|event| !matches!(event.action, Action::Fill { .. })).find(is_pageable)?;
+    let finding = Finding::warning(
+        Reason::PageableMemory,
+        "this copy uses pageable host memory, so the host waits for much of it",
+    );
+    Some(finding.at(copy.at.clone()).hint("allocate the buffer with cudaMallocHost"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::Place;
+
+    const BYTES: u64 = 100;
+
+    fn stream(id: u32) -> Stream {
+        Stream { id, blocking: true }
+    }
+
+    fn fill(run: u32) -> Action {
+        Action::Fill { run, address: u64::from(run) * BYTES, bytes: BYTES }
+    }
+
+    fn upload(run: u32, id: u32) -> Action {
+        let address = u64::from(run) * BYTES;
+        let (from, to) =
+            (Place { address, kind: MemoryKind::Pinned }, Place { address: 9000 + address, kind: MemoryKind::Device });
+        Action::Copy { stream: stream(id), from, to, bytes: BYTES }
+    }
+
+    fn kernel(run: u32, id: u32) -> Action {
+        let pointers = vec![9000 + u64::from(run) * BYTES];
+        Action::Launch {
+            stream: stream(id),
+            kernel: "k".into(),
+            grid: [1; 3],
+            block: [1; 3],
+            dynamic_shared_bytes: 0,
+            pointers,
+        }
+    }
+
+    fn judge(actions: impl IntoIterator<Item = Action>) -> Overlap {
+        overlap(&actions.into_iter().map(|action| Event { host_thread: 0, at: None, action }).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn two_streams_overlap_unless_the_host_or_the_default_stream_orders_them() {
+        let with = |between| judge([fill(0), upload(0, 1), kernel(0, 1), between, upload(1, 2), kernel(1, 2)]);
+        assert_eq!(with(fill(1)), Overlap::Between(0, 1));
+        assert_eq!(with(Action::WaitDevice), Overlap::None);
+        assert_eq!(with(kernel(0, 0)), Overlap::None);
+    }
+
+    #[test]
+    fn kernels_belong_to_the_data_they_are_given() {
+        let batch = [fill(0), fill(1), upload(0, 0), upload(1, 0), Action::WaitDevice];
+        assert_eq!(judge(batch.clone().into_iter().chain([kernel(0, 1), kernel(1, 2)])), Overlap::Between(0, 1));
+        assert_eq!(judge(batch.into_iter().chain([kernel(0, 1), kernel(0, 2)])), Overlap::WithinRuns);
+    }
+}

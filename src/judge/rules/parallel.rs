@@ -1,0 +1,94 @@
+//! The work is spread over threads.
+
+use super::launches;
+use crate::course::rubric::Criterion;
+use crate::evidence::{Finding, LaunchProfile, Location, Reason, Spread};
+use crate::judge::ruling::Ruling;
+use crate::judge::trial::Record;
+use crate::text::grouped;
+
+/// With fewer values than a warp has lanes there is little to spread.
+const MIN_VALUES: u64 = 32;
+const MIN_THREADS: u64 = 8;
+/// A parallel kernel keeps more of a warp's 32 lanes busy, however much it diverges.
+const MIN_MEAN_LANES: f64 = 1.25;
+
+fn serial(message: String) -> Finding {
+    Finding::error(Reason::NotParallel, message)
+        .hint("give each thread its own few values, and combine their results in parallel")
+}
+
+pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
+    let values = record.planned.values();
+    if !criterion.parallel || record.planned.work() < MIN_VALUES {
+        return;
+    }
+    if let Some(widest) =
+        launches(record).iter().max_by_key(|launch| launch.threads).filter(|launch| launch.threads < MIN_THREADS)
+    {
+        ruling.findings.push(
+            serial(format!("`{}` runs on only {} thread(s)", widest.kernel, widest.threads))
+                .at(widest.event.at.clone()),
+        );
+        return;
+    }
+    let profiles = &record.evidence().launches;
+    let total = |figure: fn(&Spread) -> u64| {
+        profiles.iter().filter_map(|profile| profile.spread.as_ref()).map(figure).fold(0, u64::saturating_add)
+    };
+    let worst = |figure: fn(&Spread) -> u64| {
+        profiles.iter().max_by_key(|profile| profile.spread.as_ref().map(figure)).and_then(loneliest_line)
+    };
+    let most_of = |part: u64, whole: u64| whole >= MIN_VALUES && part.saturating_mul(4) >= whole.saturating_mul(3);
+
+    let (lone_loads, outputs) = (total(|spread| spread.lone_loads), record.output_values);
+    if most_of(lone_loads, values) {
+        let pass = format!(
+            "single threads read {} values one after another, for {} inputs",
+            grouped(lone_loads),
+            grouped(values)
+        );
+        let at = worst(|spread| spread.lone_loads);
+        if most_of(total(|spread| spread.lone_global_stores), outputs) {
+            ruling.findings.push(serial(format!("{pass}, and write the output alone")).at(at));
+        } else {
+            ruling.doubts.push(
+                Finding::warning(
+                    Reason::NotParallel,
+                    format!("{pass}; a person has to judge whether enough is parallel"),
+                )
+                .at(at),
+            );
+        }
+    } else if most_of(total(|spread| spread.busiest_global_stores), values)
+        && total(|spread| spread.global_stores) >= outputs.saturating_mul(MIN_THREADS)
+        && most_of(outputs, values)
+    {
+        let at = record.last_work().or_else(|| worst(|spread| spread.busiest_global_stores));
+        ruling
+            .findings
+            .push(serial("every thread writes the whole output, so none of them saves another any work".into()).at(at));
+    }
+}
+
+/// The coarser test that ncu's figures allow.
+pub fn check_lanes(profiles: &[LaunchProfile], ruling: &mut Ruling) {
+    let sum = |figure: fn(&LaunchProfile) -> u64| profiles.iter().map(|profile| figure(profile) as f64).sum::<f64>();
+    let lanes = sum(|profile| profile.total.thread_instructions) / sum(|profile| profile.total.instructions);
+    if lanes < MIN_MEAN_LANES {
+        let at = profiles.iter().max_by_key(|profile| profile.total.instructions).and_then(loneliest_line);
+        ruling.findings.push(serial(format!("on average {lanes:.2} of a warp's 32 lanes do any work")).at(at));
+    }
+}
+
+/// The line where the most lanes idle, preferring one that touches memory.
+fn loneliest_line(profile: &LaunchProfile) -> Option<Location> {
+    let lines = profile
+        .lines
+        .iter()
+        .filter(|line| line.counters.thread_instructions < line.counters.instructions.saturating_mul(MIN_THREADS));
+    let loneliest = lines.max_by_key(|line| {
+        (line.counters.global_requests.saturating_add(line.counters.shared_requests), line.counters.instructions)
+    });
+    loneliest.map(|line| line.at.clone())
+}

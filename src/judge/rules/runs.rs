@@ -1,0 +1,75 @@
+//! Works out which run each kernel and copy belongs to, by following the data from `fill`.
+
+use crate::evidence::{Action, Event, MemoryKind, Stream};
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// A stretch of memory that holds data of one run.
+struct Tag {
+    range: Range<u64>,
+    run: u32,
+    /// It is the run's input as `fill` made it, or a plain copy of that.
+    input: bool,
+}
+
+/// Older tags are of runs that are long over.
+const REMEMBERED_TAGS: usize = 4096;
+
+#[derive(Default)]
+struct Tracker {
+    tags: Vec<Tag>,
+    last_filled: Option<u32>,
+    last_in_stream: HashMap<Stream, u32>,
+}
+
+/// The run of each event that is a kernel or a copy, where it can be told.
+pub fn attribute(timeline: &[Event]) -> Vec<Option<u32>> {
+    let mut tracker = Tracker::default();
+    timeline.iter().map(|event| tracker.follow(&event.action)).collect()
+}
+
+impl Tracker {
+    fn at(&self, address: u64) -> Option<(usize, &Tag)> {
+        self.tags.iter().enumerate().rev().take(REMEMBERED_TAGS).find(|(_, tag)| tag.range.contains(&address))
+    }
+
+    fn tag(&mut self, address: u64, bytes: u64, run: u32, input: bool) {
+        self.tags.push(Tag { range: address..address.saturating_add(bytes), run, input });
+    }
+
+    fn follow(&mut self, action: &Action) -> Option<u32> {
+        let (stream, run) = match action {
+            Action::Fill { run, address, bytes } => {
+                self.tag(*address, *bytes, *run, true);
+                self.last_filled = Some(*run);
+                return None;
+            }
+            Action::Copy { stream, from, to, bytes } => {
+                let known = self.at(from.address).map(|(_, tag)| (tag.run, tag.input));
+                // The host may have moved the input to another buffer of its own before sending it.
+                let staged = self.last_filled.filter(|_| from.kind != MemoryKind::Device).map(|run| (run, true));
+                let (run, input) = known.or(staged).or_else(|| Some((*self.last_in_stream.get(stream)?, false)))?;
+                self.tag(to.address, *bytes, run, input);
+                (stream, run)
+            }
+            Action::Launch { stream, pointers, .. } => (stream, self.launch(stream, pointers)?),
+            _ => return None,
+        };
+        self.last_in_stream.insert(*stream, run);
+        Some(run)
+    }
+
+    /// A kernel belongs to the input it is given, else to the freshest data it is given, else to the work before it in its stream.
+    fn launch(&mut self, stream: &Stream, pointers: &[u64]) -> Option<u32> {
+        let freshest =
+            pointers.iter().filter_map(|&pointer| self.at(pointer)).max_by_key(|(age, tag)| (tag.input, *age));
+        let run = freshest.map(|(_, tag)| tag.run).or_else(|| self.last_in_stream.get(stream).copied())?;
+        for &pointer in pointers {
+            // How far the kernel reaches is unknown, and runs may share one allocation, so only the pointer is tagged.
+            if !self.at(pointer).is_some_and(|(_, tag)| tag.input) {
+                self.tag(pointer, 1, run, false);
+            }
+        }
+        Some(run)
+    }
+}

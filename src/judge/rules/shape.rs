@@ -1,0 +1,53 @@
+//! The work is done in one block, or on many.
+
+use super::{is_partly_hidden, launches};
+use crate::course::rubric::{Blocks, Criterion};
+use crate::evidence::{Action, Finding, Reason};
+use crate::judge::ruling::Ruling;
+use crate::judge::trial::Record;
+use crate::text::grouped;
+
+pub fn check_one(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
+    if criterion.blocks != Some(Blocks::One) {
+        return;
+    }
+    // A kernel that runs before anything has touched the input, to build a table say, may have any shape.
+    let is_graders = |address: &u64| record.report.buffers.iter().any(|buffer| buffer.contains(address));
+    let copied = record
+        .evidence()
+        .timeline
+        .iter()
+        .any(|event| matches!(&event.action, Action::Copy { from, .. } if is_graders(&from.address)));
+    let launches = launches(record);
+    let direct = launches.iter().position(|launch| launch.pointers.iter().any(is_graders));
+    if let Some(launch) = launches[direct.filter(|_| !copied).unwrap_or(0)..].iter().find(|launch| launch.blocks > 1) {
+        let message = format!(
+            "`{}` works on {} blocks, but this part is to be done in one",
+            launch.kernel,
+            grouped(launch.blocks)
+        );
+        let finding = Finding::error(Reason::WrongLaunchShape, message).at(launch.event.at.clone());
+        ruling.findings.push(finding.hint("a block has at most 1024 threads, so let each thread take several values"));
+    }
+}
+
+/// Goes by the largest case, since a small one may fit a single block.
+pub fn check_many(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
+    let largest = records.iter().max_by_key(|record| record.planned.work());
+    let Some(record) = largest.filter(|record| criterion.blocks == Some(Blocks::Many) && !is_partly_hidden(record))
+    else {
+        return;
+    };
+    let launches = launches(record);
+    let Some(widest) = launches.iter().max_by_key(|launch| launch.blocks) else { return };
+    if widest.blocks > 1 {
+        ruling.facts.push(format!("up to {} blocks", grouped(widest.blocks)));
+    } else {
+        let message = format!("no kernel works on more than one block, even in {}", record.planned.describe());
+        let finding = Finding::error(Reason::NotParallel, message).at(widest.event.at.clone());
+        ruling.findings.push(
+            finding
+                .hint("one block uses one of the GPU's many multiprocessors: launch a grid that grows with the input"),
+        );
+    }
+}

@@ -1,0 +1,187 @@
+//! Makes calls on a worker, and records what each did.
+
+use super::Judge;
+use super::calls::Planned;
+use super::compare::Checker;
+use super::{ending, printed};
+use crate::build::Library;
+use crate::error::Error;
+use crate::evidence::{Action, Evidence, Finding, Location, Reason, Severity};
+use crate::runtime::{Config, Device, EMPTY_GRID};
+use crate::sandbox::End;
+use crate::worker::Session;
+use crate::worker::protocol::{Reply, Report, Setup};
+
+/// One call, and what came of it.
+pub struct Record<'a> {
+    pub planned: &'a Planned<'a>,
+    pub simulated: bool,
+    /// Its findings include the judge's own about the outputs.
+    pub report: Report,
+    pub output_values: u64,
+    pub returned: Option<f64>,
+}
+
+impl Record<'_> {
+    pub fn evidence(&self) -> &Evidence {
+        &self.report.evidence
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.evidence().findings.iter().filter(|finding| finding.is_error())
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.errors().next().is_none() && self.evidence().trouble.is_none()
+    }
+
+    /// The line of the last launch that was given the output, or else of the last call that made device work.
+    pub fn last_work(&self) -> Option<Location> {
+        let events = || self.evidence().timeline.iter().rev();
+        let is_output = |pointer: &u64| self.report.buffers.last().is_some_and(|buffer| buffer.contains(pointer));
+        let writer = events()
+            .find(|event| matches!(&event.action, Action::Launch { pointers, .. } if pointers.iter().any(is_output)));
+        let launch = || events().find(|event| matches!(event.action, Action::Launch { .. }));
+        writer
+            .or_else(launch)
+            .or_else(|| events().find(|event| matches!(event.action, Action::Copy { .. })))?
+            .at
+            .clone()
+    }
+}
+
+/// A library, and where it is to run.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub library: &'a Library,
+    pub simulated: bool,
+    /// Carry on after a call that fails.
+    pub to_the_end: bool,
+}
+
+impl Judge<'_> {
+    pub(super) fn setup(&self, subject: Subject, calls: &[&Planned]) -> Setup {
+        let most = |work: fn(&Planned) -> u64| calls.iter().map(|planned| work(planned)).max().unwrap_or(0);
+        let device = match self.machine.gpu().filter(|_| !subject.simulated) {
+            Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone() },
+            None => Device::Sim {
+                jobs: self.settings.jobs,
+                launch_budget: self
+                    .settings
+                    .allowance
+                    .instructions(most(|planned| planned.work() / u64::from(planned.runs().max(1)))),
+                call_budget: self.settings.allowance.runtime_calls(most(|planned| planned.work())),
+            },
+        };
+        let Library { path, source_root, kernels, symbols, .. } = subject.library;
+        let entry = calls.first().map_or("", |planned| planned.part.entry());
+        Setup {
+            runtime: Config {
+                library: path.clone(),
+                source_root: source_root.clone(),
+                kernels: kernels.clone(),
+                device,
+            },
+            symbol: symbols.get(entry).map_or(entry, String::as_str).to_owned(),
+        }
+    }
+
+    /// The calls share one process for as long as it lives, so state that one leaves behind meets the next.
+    pub(super) fn trial<'a>(&self, subject: Subject, calls: &[&'a Planned<'a>]) -> Result<Vec<Record<'a>>, Error> {
+        // The worker's clock must not run while the references do.
+        calls.iter().try_for_each(|planned| self.answers.digests(planned).map(drop))?;
+        let (setup, limits) = (self.setup(subject, calls), self.settings.allowance.limits(calls, subject.simulated));
+        let (mut records, mut session) = (Vec::new(), None);
+        for &planned in calls {
+            let mut worker = session.take().map_or_else(|| self.launcher.start(&setup, &limits), Ok)?;
+            let mut checker = Checker::new(planned, &self.answers)?;
+            let (mut report, returned) = converse(&mut worker, planned, &mut checker)?;
+            if returned {
+                session = Some(worker);
+            } else {
+                let finished = worker.finish()?;
+                let fatal = report
+                    .evidence
+                    .findings
+                    .iter()
+                    .any(|finding| matches!(finding.reason, Reason::Crash | Reason::Timeout));
+                match finished.end {
+                    End::Exited(status) if planned.part.program.is_some() && !fatal => {
+                        checker.wrong.extend(printed::check(
+                            planned,
+                            &self.answers,
+                            &finished,
+                            status,
+                            &mut report,
+                            subject.simulated,
+                        )?);
+                    }
+                    _ => {
+                        let budget = subject.simulated.then(|| self.settings.allowance.instructions(planned.work()));
+                        ending::explain(&finished, &limits, budget, &mut report.evidence);
+                    }
+                }
+            }
+            forgive_empty_grid(planned, &mut report.evidence);
+            let mut record = Record {
+                planned,
+                simulated: subject.simulated,
+                report,
+                output_values: checker.values,
+                returned: checker.returned,
+            };
+            if returned && (record.is_clean() || planned.part.runs.is_some()) {
+                checker.finish();
+            }
+            if record.evidence().trouble.is_none() {
+                let at = record.last_work();
+                record.report.evidence.findings.extend(checker.wrong.into_iter().map(|finding| finding.at(at.clone())));
+            }
+            let clean = record.is_clean();
+            records.push(record);
+            if !clean {
+                // A device error sticks to its process.
+                session = None;
+                if !subject.to_the_end {
+                    break;
+                }
+            }
+        }
+        Ok(records)
+    }
+}
+
+/// With nothing to compute, a launch of no blocks is refused and yet does all there is to do.
+fn forgive_empty_grid(planned: &Planned, evidence: &mut Evidence) {
+    let has_no_work = planned.input_names().next().is_some() && planned.work() == 0;
+    for finding in evidence.findings.iter_mut().filter(|finding| has_no_work && finding.message.starts_with(EMPTY_GRID))
+    {
+        finding.severity = Severity::Warning;
+    }
+}
+
+/// Makes one call. Gives what the worker reported, and whether the student's code returned.
+fn converse(worker: &mut Session, planned: &Planned, checker: &mut Checker) -> Result<(Report, bool), Error> {
+    let outputs = planned.assignment.contract.outputs_of(planned.part);
+    let max_bytes =
+        outputs.iter().try_fold(0, |most, (name, _)| planned.room(name).map(|room| room.bytes().max(most)))?;
+    let cut_short = |evidence| Ok((Report { evidence, ..Report::default() }, false));
+    let mut bytes = Vec::new();
+    worker.send(&planned.call()?);
+    loop {
+        match worker.receive(&mut bytes, max_bytes) {
+            Ok(Reply::Delivered { run, count }) => checker.delivered(run, count, &bytes)?,
+            Ok(Reply::Output { name }) => checker.output(&name, &bytes)?,
+            Ok(Reply::Done(report)) => return Ok((report, true)),
+            Ok(Reply::LastWords(evidence)) => return cut_short(evidence),
+            Ok(Reply::Trouble(trouble)) => {
+                return cut_short(Evidence { trouble: Some(trouble), ..Evidence::default() });
+            }
+            Err(error) if error.kind() != std::io::ErrorKind::InvalidData => return cut_short(Evidence::default()),
+            Ok(Reply::Ready) | Err(_) => {
+                let finding = Finding::error(Reason::Crash, "the program wrote into the grader's own channel");
+                return cut_short(Evidence { findings: vec![finding], ..Evidence::default() });
+            }
+        }
+    }
+}

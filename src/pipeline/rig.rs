@@ -1,0 +1,37 @@
+//! What this machine grades with: compiler, sandbox and device.
+
+use crate::backend::{Choice, Machine};
+use crate::build::Compiler;
+use crate::error::{OrTrouble, Trouble};
+use crate::sandbox::Sandbox;
+use crate::toolchain::Toolchain;
+use crate::worker::Launcher;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RigOptions {
+    pub backend: Choice,
+    /// Never download nvcc.
+    pub offline: bool,
+    pub allow_uncontained: bool,
+}
+
+pub struct Rig {
+    pub machine: Machine,
+    pub compiler: Compiler,
+    pub launcher: Launcher,
+}
+
+impl Rig {
+    pub fn open(options: RigOptions) -> Result<Self, Trouble> {
+        let program = std::env::current_exe().or_trouble("find the grade binary")?;
+        if options.backend == Choice::Gpu {
+            // Before a download that would be of no use.
+            crate::backend::gpu::probe()?;
+        }
+        let toolchain = Toolchain::find(!options.offline)?;
+        let sandbox = Sandbox::new(program.clone(), options.allow_uncontained)?;
+        let machine = Machine::open(options.backend, &toolchain)?;
+        let compiler = Compiler { toolchain, sandbox: sandbox.clone(), arch: machine.arch() };
+        Ok(Self { machine, compiler, launcher: Launcher { sandbox, program } })
+    }
+}

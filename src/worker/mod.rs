@@ -1,0 +1,12 @@
+//! The process that loads a student's code, and the judge's end of the line to it.
+//! The worker makes the inputs and sends back the outputs; it never holds an expected answer.
+
+mod buffers;
+mod callbacks;
+mod foreign;
+pub mod protocol;
+mod serve;
+mod session;
+
+pub use serve::serve;
+pub use session::{Launcher, Session, Wrapper};
