@@ -1,7 +1,9 @@
-//! A student's shared object finds the CUDA runtime's functions in the `grade` binary, so it must export them.
-
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    // These are embedded, and a new file in one of them changes no source that cargo knows of.
+    for path in ["build.rs", "assignments", "reference-kernels", "rubrics", "templates"] {
+        println!("cargo::rerun-if-changed={path}");
+    }
+    // A student's shared object finds the CUDA runtime's functions in the `grade` binary.
     for pattern in ["cuda*", "__cuda*"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={pattern}");
     }

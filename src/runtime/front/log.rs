@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 const MOST_EVENTS: usize = 100_000;
 /// Later launches keep their totals but not their figures per line.
 const MOST_DETAILED_LAUNCHES: usize = 4096;
+const MOST_PRINTED_BYTES: usize = 1 << 20;
 const MOST_FINDINGS_OF_A_KIND: usize = 20;
 
 /// A place in the evidence that is filled in later. It is void once that evidence has been taken.
@@ -86,6 +87,11 @@ impl Log {
 
     pub fn troubled(&mut self, trouble: Trouble) {
         self.evidence.trouble.get_or_insert(trouble);
+    }
+
+    pub fn note_printed(&mut self, text: &[u8]) {
+        let room = MOST_PRINTED_BYTES.saturating_sub(self.evidence.printed.len());
+        self.evidence.printed.push_str(&String::from_utf8_lossy(&text[..text.len().min(room)]));
     }
 
     pub fn note_modelled_times(&mut self) {

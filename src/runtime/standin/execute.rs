@@ -65,7 +65,7 @@ impl Session {
             Some(Stop::Unsupported(feature)) => unsupported(&feature.what, feature.at.or_else(|| pending.at.clone())),
             // On a GPU the host would wait for ever.
             Some(Stop::Budget | Stop::Fault(Fault::Deadlock)) => {
-                host::print(&self.printed);
+                self.print();
                 last_words::stop(None)
             }
             Some(Stop::Fault(fault)) => self.ruin(fault),

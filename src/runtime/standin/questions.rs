@@ -6,8 +6,8 @@ use crate::runtime::abi::{Answer, Caller, Code, Out, Question, host};
 use crate::runtime::front::front;
 use std::collections::HashMap;
 
-/// The defaults of `cudaLimit`, from the stack size on.
-const LIMITS: [u64; 7] = [1024, 8_650_752, 8 << 20, 2, 2048, 64, 9_830_400];
+/// The defaults of `cudaLimit`.
+const LIMITS: [(i32, u64); 7] = [(0, 1024), (1, 8_650_752), (2, 8 << 20), (4, 2048), (5, 64), (6, 9_830_400), (7, 232_448)];
 const GREATEST_PRIORITY: i32 = -5;
 
 /// What a program can set and ask for again.
@@ -23,7 +23,8 @@ impl Settings {
     }
 
     fn limit(&self, limit: i32) -> Answer<u64> {
-        Ok(*self.limits.get(&limit).or(LIMITS.get(limit as usize)).ok_or(Code::UNSUPPORTED_LIMIT)?)
+        let (_, default) = LIMITS.iter().find(|(number, _)| *number == limit).ok_or(Code::UNSUPPORTED_LIMIT)?;
+        Ok(*self.limits.get(&limit).unwrap_or(default))
     }
 }
 

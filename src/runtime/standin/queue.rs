@@ -157,8 +157,14 @@ impl Session {
     /// Runs the work that `clock` covers, and lets out what kernels have printed.
     pub fn wait(&mut self, clock: &Clock) -> Answer {
         self.run(clock);
-        host::print(&std::mem::take(&mut self.printed));
+        self.print();
         self.healthy()
+    }
+
+    pub fn print(&mut self) {
+        let text = std::mem::take(&mut self.printed);
+        front().log.note_printed(&text);
+        host::print(&text);
     }
 
     /// Runs the work that `clock` covers, in the order in which it was queued.
