@@ -1,1 +1,2 @@
 //! All tests that drive the library or the `grade` command from outside. One binary, so that it links once.
+mod marking;

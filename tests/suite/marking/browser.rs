@@ -1,0 +1,146 @@
+//! Headless Chromium, driven through its DevTools protocol on a pipe.
+
+use super::Running;
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+/// Only so that a broken page fails its test rather than hanging it.
+const PATIENCE: Duration = Duration::from_secs(120);
+const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run \
+    --disable-background-networking --disable-component-update --disable-sync --disable-dev-shm-usage";
+
+pub struct Browser {
+    process: Running,
+    messages: Receiver<Value>,
+    session: Option<Value>,
+    calls: u64,
+    loads: u64,
+    /// Uncaught exceptions, and what the content security policy refused.
+    pub errors: Vec<String>,
+    _profile: tempfile::TempDir,
+}
+
+impl Browser {
+    pub fn start() -> Self {
+        let profile = tempfile::tempdir().unwrap();
+        let mut command = Command::new("sh");
+        // Chromium reads descriptor 3 and writes descriptor 4.
+        command.args(["-c", "exec chromium \"$@\" 3<&0 4>&1 >/dev/null", "sh"]).args(FLAGS.split(' '));
+        command.arg(format!("--user-data-dir={}", profile.path().display()));
+        command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (sender, messages) = channel();
+        let incoming = BufReader::new(child.stdout.take().unwrap()).split(0).map_while(Result::ok);
+        std::thread::spawn(move || {
+            incoming.map(|text| serde_json::from_slice(&text).unwrap()).try_for_each(|m| sender.send(m))
+        });
+
+        let process = Running(child);
+        let mut browser =
+            Self { process, messages, session: None, calls: 0, loads: 0, errors: vec![], _profile: profile };
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        let mut attached = browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}));
+        browser.session = Some(attached["sessionId"].take());
+        for domain in ["Page", "Runtime", "Log"] {
+            browser.call(&format!("{domain}.enable"), json!({}));
+        }
+        browser
+    }
+
+    fn receive(&mut self) -> Value {
+        let message = self.messages.recv_timeout(PATIENCE).expect("chromium is on PATH and answers");
+        match message["method"].as_str() {
+            Some("Page.loadEventFired") => self.loads += 1,
+            Some("Runtime.exceptionThrown") => self.errors.push(message.to_string()),
+            Some("Log.entryAdded") if message["params"]["entry"]["level"] == "error" => {
+                self.errors.push(message.to_string())
+            }
+            _ => {}
+        }
+        message
+    }
+
+    fn call(&mut self, method: &str, params: Value) -> Value {
+        self.calls += 1;
+        let mut request = json!({"id": self.calls, "method": method, "params": params});
+        if let Some(session) = &self.session {
+            request["sessionId"] = session.clone();
+        }
+        self.process
+            .0
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{request}\0").as_bytes())
+            .expect("chromium is on PATH");
+        loop {
+            let mut message = self.receive();
+            if message["id"] == self.calls {
+                assert!(message["error"].is_null(), "{method}: {message}");
+                return message["result"].take();
+            }
+        }
+    }
+
+    /// Does something that leads to another page, and waits for that page.
+    pub fn leave_by(&mut self, action: impl FnOnce(&mut Self)) {
+        self.eval("window.left = true");
+        let mut loads = self.loads;
+        action(self);
+        while self.loads == loads || {
+            loads = self.loads;
+            self.eval("window.left") == true
+        } {
+            self.receive();
+        }
+    }
+
+    pub fn open(&mut self, url: &str) {
+        self.leave_by(|browser| drop(browser.call("Page.navigate", json!({"url": url}))));
+    }
+
+    pub fn eval(&mut self, script: &str) -> Value {
+        let mut answer = self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
+        assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
+        answer["result"]["value"].take()
+    }
+
+    /// `property` of every element that the selector finds.
+    pub fn all(&mut self, selector: &str, property: &str) -> Value {
+        self.eval(&format!("[...document.querySelectorAll({selector:?})].map(one => one.{property})"))
+    }
+
+    pub fn click(&mut self, selector: &str) {
+        self.eval(&format!("document.querySelector({selector:?}).click()"));
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        for key in text.chars().map(String::from) {
+            self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key, "text": key}));
+        }
+    }
+
+    pub fn press(&mut self, key: &str, control: bool) {
+        self.call("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": key, "modifiers": 2 * u8::from(control)}));
+    }
+
+    pub fn emulate(&mut self, width: u32, scheme: &str) {
+        let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
+    }
+}
+
+impl Drop for Browser {
+    /// Chromium ends all its processes when the pipe closes.
+    fn drop(&mut self) {
+        drop(self.process.0.stdin.take());
+        while self.messages.recv_timeout(Duration::from_secs(10)).is_ok() {}
+    }
+}

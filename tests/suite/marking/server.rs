@@ -1,0 +1,59 @@
+use super::{CODE, Class};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+/// The status and whole response of one request to the server at `url`.
+fn request(url: &str, host: &str, target: &str, form: Option<&str>) -> (u16, String) {
+    let mut stream = TcpStream::connect(url.split('/').nth(2).unwrap()).unwrap();
+    let (method, body) = form.map_or(("GET", ""), |form| ("POST", form));
+    let head =
+        format!("{method} {target} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\nContent-Length: {}", body.len());
+    stream.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+    let mut response = String::new();
+    stream.read_to_string(&mut response).unwrap();
+    (response[9..12].parse().unwrap(), response)
+}
+
+#[test]
+fn only_loopback_requests_with_the_token_are_answered() {
+    let class = Class::new();
+    let (_server, url) = class.serve();
+    assert!(url.starts_with("http://127.0.0.1:"));
+    let token = url.split_once('?').unwrap().1;
+    let status = |host, target: &str, form| request(&url, host, target, form).0;
+    assert_eq!(status("localhost:9", &format!("/?{token}"), None), 200);
+    for target in ["/", "/?token=", "/?token=0&student=ann", "/pdf?student=ann&file=plots.pdf"] {
+        assert_eq!(
+            [None, Some("points.essay=1")].map(|form| status("localhost", target, form)),
+            [403, 403],
+            "{target}"
+        );
+    }
+    assert_eq!(status("rebound.example", &format!("/?{token}"), None), 403);
+    assert_eq!(status("localhost", &format!("/?{token}&student=../out/ann"), None), 400);
+    let files = ["plots.pdf", "plot.svg", "../bob/result.json"];
+    let statuses = files.map(|file| status("localhost", &format!("/pdf?{token}&student=ann&file={file}"), None));
+    assert_eq!(statuses, [200, 404, 404]);
+    assert_eq!(class.store.history("ann").unwrap(), []);
+}
+
+#[test]
+fn an_old_page_undoes_nothing_and_a_refused_one_keeps_what_was_typed() {
+    let class = Class::new();
+    let (_server, url) = class.serve();
+    let target = format!("/?{}&student=ann", url.split_once('?').unwrap().1);
+    let post = |form: &str| request(&url, "localhost", &target, Some(form));
+    let seen = class.result("ann").digest.unwrap();
+
+    class.succeed(&["mark", "--student", "ann", "--criterion", "fast", "--points", "2"]);
+    class.save("ann", false, &format!("{CODE}\n"));
+    assert_eq!(post(&format!("digest={seen}&points.fast=&was.points.fast=&points.essay=0.5&was.points.essay=")).0, 303);
+    let result = class.result("ann");
+    assert_eq!((result.points, result.scoring.marks["essay"].stale), (8.5, true), "it was given for the older code");
+    assert_eq!(post("points.essay=0.5&was.points.essay=0.5&confirm.essay=on").0, 303);
+    assert!(!class.result("ann").scoring.marks["essay"].stale);
+
+    let (status, page) = post("points.right=1&points.essay=7&comment.essay=long+thoughts");
+    assert!(status == 422 && page.contains("between 0 and 1") && page.contains(">long thoughts</textarea>"));
+    assert_eq!(class.result("ann").points, 8.5);
+}
