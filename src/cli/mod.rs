@@ -1,15 +1,15 @@
 //! The command line: one file per command.
 
+mod doctor;
 mod export;
+mod grade;
+mod list;
 mod mark;
+mod options;
 mod release;
 mod results_folder;
 mod serve;
 mod similar;
-mod doctor;
-mod grade;
-mod list;
-mod options;
 mod verify;
 mod worker;
 
@@ -56,15 +56,13 @@ pub fn main() -> Exit {
 }
 
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
-    let Some(command) = cli.command else { return Err(Error::usage("name a command")) };
+    let Some(command) = cli.command else { return grade::run(cli.grade) };
     match command {
         Command::Mark(args) => mark::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Similar(args) => similar::run(args),
         Command::Release(args) => release::run(args),
         Command::Export(args) => export::run(args),
-    let Some(command) = cli.command else { return grade::run(cli.grade) };
-    match command {
         Command::List(args) => list::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Doctor(args) => doctor::run(args),
