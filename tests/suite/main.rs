@@ -1,2 +1,3 @@
 //! All tests that drive the library or the `grade` command from outside. One binary, so that it links once.
+mod grading;
 mod marking;

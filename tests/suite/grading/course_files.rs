@@ -1,0 +1,70 @@
+//! A mistake in a course's files is reported with file, line and remedy, before anyone is graded.
+
+use super::rubric::{ASSIGNMENT, RUBRIC, course};
+use grade::course::Course;
+
+const ASSIGNMENT_FILE: &str = "assignments/x/assignment.toml";
+const RUBRIC_FILE: &str = "rubrics/x.toml";
+
+#[test]
+fn each_mistake_has_its_line_and_remedy() {
+    let mistakes = [
+        (RUBRIC_FILE, "points", "pionts", 5, "did you mean `points`?"),
+        (RUBRIC_FILE, "points = 4", "points = -4", 5, "use 0 or more"),
+        (RUBRIC_FILE, "points = 4", "points = 4,5", 5, "decimal point"),
+        (RUBRIC_FILE, "points = 4", "", 2, "add `points = ...`"),
+        (RUBRIC_FILE, "\"twice\"", "\"twise\"", 6, "did you mean `twice`?"),
+        (RUBRIC_FILE, "part = \"twice\"", "", 2, "`manual = true`"),
+        (RUBRIC_FILE, "points = 4", "points = 4\nblocks = \"few\"", 6, "use one of one, many"),
+        (RUBRIC_FILE, "points = 4", "points = 4\nbank_conflicts = { pass = 3, fail = 2 }", 6, "at most `fail`"),
+        (RUBRIC_FILE, "points = 4", "points = 4\nshow = [{ name = \"a\", figure = \"shufles\" }]", 6, "`shuffles`"),
+        (RUBRIC_FILE, "version = 1", "version = 2", 1, "upgrade grade"),
+        (RUBRIC_FILE, "version = 1", "", 1, "`version = 1`"),
+        (ASSIGNMENT_FILE, "generator = \"any\"", "generator = \"all\"", 8, "use one of any"),
+        (ASSIGNMENT_FILE, "{ n = 64 }", "{}", 23, "`with`"),
+        (ASSIGNMENT_FILE, "{ n = 64 }", "{ n = 0.5 }", 23, "a number of its type"),
+        (ASSIGNMENT_FILE, "\ngrid = \"ceil(n / 64)\"", "\ngrid = \"n / 64\"", 22, "ceil()"),
+        (ASSIGNMENT_FILE, "reference = \"twice\"", "", 14, "name a `reference`"),
+        (ASSIGNMENT_FILE, "twice.cu", "thrice.cu", 12, "reference-kernels/thrice.cu is missing"),
+    ];
+    for (file, right, wrong, line, remedy) in mistakes {
+        let desk = course();
+        desk.write(file, desk.read(file).replacen(right, wrong, 1));
+        let output = desk.grade("--assignment x ada").assert().code(2);
+        let message = String::from_utf8_lossy(&output.get_output().stderr).into_owned();
+        assert!(message.contains(&format!("{file}:{line}: ")) && message.contains(remedy), "{wrong}: {message}");
+        assert!(!desk.path("grades").exists());
+    }
+}
+
+#[test]
+fn files_saved_on_windows_read_the_same() {
+    let desk = course();
+    let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n").replace("Right", "Größe"));
+    desk.write(ASSIGNMENT_FILE, windows(ASSIGNMENT));
+    desk.write(RUBRIC_FILE, windows(RUBRIC).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let assignment = Course::open(&desk.path("")).unwrap().assignment("x").unwrap();
+    assert_eq!(
+        (assignment.contract.title.as_str(), assignment.rubric.criteria[0].title.as_str()),
+        ("Doubling", "Größe")
+    );
+}
+
+#[test]
+fn a_reference_with_other_arguments_is_the_instructors_mistake() {
+    let desk = course();
+    desk.write("ada/twice.cu", desk.read("reference-kernels/twice.cu"));
+    desk.write("reference-kernels/twice.cu", desk.read("ada/twice.cu").replace("int n", "long n"));
+    let output = desk.grade("--assignment x --backend sim --out out ada").assert().code(2);
+    assert!(String::from_utf8_lossy(&output.get_output().stderr).contains("[8, 8, 8] bytes, but is given [8, 8, 4]"));
+}
+
+#[test]
+fn the_list_has_the_built_in_assignments_and_the_courses_own() {
+    let output = course().grade("list").assert().code(0);
+    let text = String::from_utf8_lossy(&output.get_output().stdout).into_owned();
+    assert_eq!(
+        text.lines().map(|line| line.split(' ').next().unwrap()).collect::<Vec<_>>(),
+        ["00", "01", "02", "03", "04", "x"]
+    );
+}

@@ -1,0 +1,81 @@
+//! Whole classes whose verdicts are known.
+
+use super::{Desk, criterion, fixture};
+use grade::course::verdicts::Verdicts;
+use grade::results::Status;
+
+/// Grades a class of fixtures, and compares it with the verdicts beside it.
+fn grade_as_labelled(class: &str, backend: &str) -> Desk {
+    let (desk, file) = (Desk::new(), fixture(&format!("{class}.toml")));
+    let options = format!("--assignment 04 --out out --seed 7 --backend {backend}");
+    desk.grade(&options).arg("--class").arg(fixture(class)).assert().code(0);
+    let (mut differences, verdicts) = (Vec::new(), Verdicts::parse(class, &std::fs::read(file).unwrap()).unwrap());
+    assert_eq!(verdicts.samples.len(), fixture(class).read_dir().unwrap().count());
+    for (name, declared) in &verdicts.samples {
+        if declared.needs_full {
+            desk.grade(&options).arg("--full").arg(fixture(class).join(name)).assert().code(1);
+        }
+        let graded = desk.result(name);
+        differences.extend(declared.differences(&graded).iter().map(|difference| format!("{name}: {difference}")));
+        let failures = graded.criteria.iter().filter(|criterion| criterion.status == Status::Failed);
+        let unplaced =
+            failures.filter(|failure| failure.findings[0].at.is_none() && !failure.summary.ends_with("is not defined"));
+        differences.extend(unplaced.map(|failure| format!("{name}: {} fails without a line", failure.id)));
+    }
+    assert_eq!(differences, Vec::<String>::new());
+    desk
+}
+
+fn check_the_reports(desk: &Desk, method: &str) {
+    let points = ["full-marks", "unpadded", "default-stream", "no-write-up"].map(|name| desk.result(name).points);
+    assert_eq!(points, [11.0, 9.0, 7.5, 0.0]);
+
+    let unpadded = desk.result("unpadded");
+    let worst = &criterion(&unpadded, "conflict_free").findings[0];
+    assert_eq!(worst.at.as_ref().unwrap().to_string(), "compact.cu:24");
+    assert!(worst.message.contains(&format!("by {method}")), "{}", worst.message);
+
+    let report = desk.read("out/one-is-prime/report.md");
+    assert!(report.contains("] = 1:") && report.contains("grade --assignment 04 --seed 7"), "{report}");
+    let hint = &desk.result("pageable-memory");
+    assert!(criterion(hint, "streamed").findings.iter().any(|finding| finding.reason.to_string() == "pageable_memory"));
+    for name in ["full-marks", "warp-shuffle", "copy-streams"] {
+        assert!(
+            desk.result(name).criteria.iter().all(|criterion| criterion.findings.is_empty()),
+            "{name} has a false alarm"
+        );
+    }
+}
+
+#[test]
+fn typical_hand_ins_on_the_simulator() {
+    check_the_reports(&grade_as_labelled("class-04", "sim"), "the simulator");
+}
+
+#[test]
+fn hard_hand_ins_on_the_simulator() {
+    grade_as_labelled("hard-04", "sim");
+}
+
+#[test]
+fn every_sample_gets_its_declared_verdict_on_the_simulator() {
+    Desk::new().grade("verify --backend sim --seed 7").assert().code(0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn typical_hand_ins_on_a_gpu() {
+    check_the_reports(&grade_as_labelled("class-04", "gpu"), "ncu");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn hard_hand_ins_on_a_gpu() {
+    grade_as_labelled("hard-04", "gpu");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_sample_gets_its_declared_verdict_on_a_gpu() {
+    Desk::new().grade("verify --backend gpu --seed 7").assert().code(0);
+}

@@ -1,0 +1,52 @@
+//! `grade --assignment` as instructors and students run it.
+
+mod course_files;
+mod labelled;
+mod machine;
+mod rubric;
+
+use assert_cmd::Command;
+use grade::results::{CriterionResult, Graded};
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
+
+fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)
+}
+
+/// An empty working folder; results go to `out` in it.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    fn write(&self, path: &str, contents: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        std::fs::write(self.path(path), contents).unwrap();
+        self
+    }
+
+    fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    fn grade(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_grade"));
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command
+    }
+
+    fn result(&self, student: &str) -> Graded {
+        serde_json::from_str(&self.read(&format!("out/{student}/result.json"))).unwrap()
+    }
+}
+
+fn criterion<'a>(graded: &'a Graded, id: &str) -> &'a CriterionResult {
+    graded.criteria.iter().find(|criterion| criterion.id == id).unwrap()
+}

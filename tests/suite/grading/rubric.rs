@@ -1,0 +1,126 @@
+//! What a rubric can say, on a course of one small kernel.
+
+use super::{Desk, criterion};
+use grade::evidence::Reason;
+use grade::results::Status;
+
+pub const ASSIGNMENT: &str = r#"version = 1
+title = "Doubling"
+[parameters]
+n = "i32"
+[generators]
+any = { range = [-99, 99] }
+[inputs]
+a = { type = "i32", count = "n", generator = "any" }
+[outputs]
+b = { type = "i32", count = "n" }
+[references.twice]
+source = "twice.cu"
+launches = [{ kernel = "twice", grid = "ceil(n / 64)", block = 64, args = ["a", "b", "n"] }]
+[parts.twice]
+kernel = "twice"
+grid = "ceil(n / 64)"
+block = 64
+args = ["a", "b", "n"]
+reference = "twice"
+cases = [
+  { name = "whole blocks", with = { n = 128 } },
+  { name = "the secret tail", with = { n = 7171 } },
+  { name = "one block", with = { n = 64 } },
+  { name = "three blocks", with = { n = 192 } },
+]
+"#;
+
+pub const RUBRIC: &str = r#"version = 1
+[[criterion]]
+id = "right"
+title = "Right"
+points = 4
+part = "twice"
+"#;
+
+fn kernel(body: &str) -> String {
+    format!(
+        "extern \"C\" __global__ void twice(const int *a, int *b, int n) {{\n  int i = blockIdx.x * 64 + threadIdx.x;\n  {body}\n}}\n"
+    )
+}
+
+pub fn course() -> Desk {
+    let desk = Desk::new();
+    desk.write("assignments/x/assignment.toml", ASSIGNMENT).write("rubrics/x.toml", RUBRIC);
+    desk.write("reference-kernels/twice.cu", kernel("if (i < n) b[i] = 2 * a[i];"));
+    desk
+}
+
+fn graded_by(rules: &str, body: &str, status: i32) -> Desk {
+    let desk = course();
+    desk.write("rubrics/x.toml", format!("{RUBRIC}{rules}")).write("ada/twice.cu", kernel(body));
+    desk.grade("--assignment x --backend sim --out out ada").assert().code(status);
+    desk
+}
+
+#[test]
+fn each_case_earns_its_share_and_a_hidden_one_shows_no_data() {
+    let desk = graded_by("per_case = true\nhidden = [\"the secret tail\"]", "b[i] = a[i] + a[i];", 1);
+    let graded = desk.result("ada");
+    let right = criterion(&graded, "right");
+    assert_eq!((graded.points, right.reason), (3.0, Some(Reason::MemoryError)));
+    assert_eq!(right.findings[0].at.as_ref().unwrap().line, 3);
+    for file in ["result.json", "report.md", "report.html"].map(|name| desk.read(&format!("out/ada/{name}"))) {
+        assert!(!file.contains("secret tail") && !file.contains("n = 7171"));
+    }
+}
+
+#[test]
+fn partial_credit_for_one_reason_does_not_excuse_another() {
+    let rules = "partial = { measurement = 1.5 }\nrequire = [{ name = \"shuffles\", figure = \"shuffles\", min = 1 }]";
+    assert_eq!(graded_by(rules, "if (i < n) b[i] = a[i] << 1;", 1).result("ada").points, 1.5);
+    assert_eq!(graded_by(rules, "if (i < n) b[i] = a[i] << 1 | (n > 999);", 1).result("ada").points, 0.0);
+}
+
+#[test]
+fn a_rubric_can_make_a_warning_an_error() {
+    let (desk, body) = (course(), "if (i < n) b[i] = 2 * a[i], b[0] = 2 * a[0];");
+    desk.write("ada/twice.cu", kernel(body)).grade("--assignment x --backend sim --out out ada").assert().code(0);
+    desk.write("rubrics/x.toml", RUBRIC.replace("[[", "warnings_as_errors = [\"same_value_race\"]\n[["));
+    desk.grade("--assignment x --backend sim --out out ada").assert().code(1);
+    assert_eq!(desk.result("ada").criteria[0].reason, Some(Reason::Race));
+}
+
+#[test]
+fn speed_is_unchecked_without_a_gpu() {
+    let desk = graded_by("speed = { pass = 2, fail = 4 }", "if (i < n) b[i] = 2 * a[i];", 3);
+    assert_eq!(desk.result("ada").criteria[0].status, Status::Unchecked);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn speed_is_a_ratio_to_the_reference_on_a_gpu() {
+    let desk = course();
+    desk.write("assignments/x/assignment.toml", ASSIGNMENT.replace("n = 192 }", "n = 50_000_000 }, size = \"gpu\""));
+    desk.write("rubrics/x.toml", format!("{RUBRIC}speed = {{ pass = 3, fail = 6 }}"));
+    desk.write("class/quick/twice.cu", kernel("if (i < n) b[i] = 2 * a[i];"));
+    desk.write(
+        "class/slow/twice.cu",
+        kernel("if (i < n) for (int again = 0; again < 500; again++) ((volatile int *)b)[i] = 2 * a[i];"),
+    );
+    desk.grade("--assignment x --backend gpu --out out --class class").assert().code(0);
+    assert_eq!(["quick", "slow"].map(|name| desk.result(name).criteria[0].reason), [None, Some(Reason::Slow)]);
+}
+
+#[test]
+fn kernels_under_other_names_go_to_a_person() {
+    let desk = course();
+    desk.write("ada/twice.cu", kernel("b[i] = 2 * a[i];").replace("twice", "doubled"));
+    desk.grade("--assignment x --backend sim --out out ada").assert().code(0);
+    let graded = desk.result("ada");
+    assert_eq!((graded.criteria[0].reason, graded.pending_points), (Some(Reason::OtherInterface), 4.0));
+}
+
+#[test]
+fn a_hand_in_cannot_bring_its_own_rubric() {
+    let desk = Desk::new();
+    desk.write("ada/rubrics/04.toml", RUBRIC.replace("twice", "single_block")).write("ada/notes.txt", "");
+    desk.grade("--assignment 04 --backend sim --out ../out").current_dir(desk.path("ada")).assert().code(1);
+    assert_eq!(desk.result("ada").max_points, 12.0);
+}
