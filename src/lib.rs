@@ -11,6 +11,7 @@ pub mod judge;
 pub mod pipeline;
 pub mod report;
 pub mod results;
+pub mod run;
 pub mod runtime;
 pub mod sandbox;
 pub mod serve;

@@ -34,6 +34,12 @@ pub fn grouped(count: u64) -> String {
     text
 }
 
+/// Writes the size of a grid or block, without the sides of 1 at its end.
+pub fn sides(sides: [u32; 3]) -> String {
+    let used = sides.iter().rposition(|&side| side != 1).map_or(1, |last| last + 1);
+    sides[..used].iter().map(|&side| grouped(side.into())).collect::<Vec<_>>().join(" x ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

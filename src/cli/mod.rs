@@ -8,6 +8,7 @@ mod mark;
 mod options;
 mod release;
 mod results_folder;
+mod run;
 mod serve;
 mod similar;
 mod verify;
@@ -27,6 +28,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Compile and run a whole program or a notebook, and show its launches, copies and mistakes
+    Run(run::Args),
+    #[command(name = crate::run::INSIDE_COMMAND, hide = true)]
+    RunInside(run::InsideArgs),
     /// Mark a criterion, rule on a write-up or attach a patch
     Mark(mark::Args),
     /// Mark in the browser
@@ -58,6 +63,8 @@ pub fn main() -> Exit {
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
     let Some(command) = cli.command else { return grade::run(cli.grade) };
     match command {
+        Command::Run(args) => run::run(args),
+        Command::RunInside(args) => run::run_inside(args),
         Command::Mark(args) => mark::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Similar(args) => similar::run(args),

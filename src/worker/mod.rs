@@ -8,5 +8,6 @@ pub mod protocol;
 mod serve;
 mod session;
 
+pub use foreign::inherited_channel;
 pub use serve::serve;
 pub use session::{Launcher, Session, Wrapper};

@@ -3,7 +3,7 @@
 use super::Front;
 use crate::evidence::{Action, Finding, KernelResources, Reason, Stream};
 use crate::runtime::abi::{Answer, Code, Dim3, In, Refusal, Shape, host};
-use crate::text::grouped;
+use crate::text::{grouped, sides};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How the message about a launch without any block begins.
@@ -97,10 +97,10 @@ impl Kernel {
         } else if threads == 0 {
             (bad_shape, "the block has no threads".to_owned(), "the order is <<<blocks, threads per block>>>")
         } else if threads > MOST_THREADS || beyond(shape.block, LARGEST_BLOCK) {
-            let why = format!("a block of {} threads is too large", sides(shape.block));
+            let why = format!("a block of {} threads is too large", sides(shape.block.0));
             (bad_shape, why, "a block has at most 1,024 threads, and at most 64 along z; use more blocks")
         } else if beyond(shape.grid, LARGEST_GRID) {
-            let why = format!("a grid of {} blocks is too large", sides(shape.grid));
+            let why = format!("a grid of {} blocks is too large", sides(shape.grid.0));
             (bad_shape, why, "a grid has at most 2,147,483,647 blocks along x, and 65,535 along y and z")
         } else if let Some(bound) = self.bound.filter(|&bound| threads > bound) {
             let why = format!("{threads} threads are more than the {bound} that __launch_bounds__ promises");
@@ -144,11 +144,6 @@ impl Front {
             pointers: self.pointers_in(arguments),
         }
     }
-}
-
-fn sides(Dim3(sides): Dim3) -> String {
-    let used = sides.iter().rposition(|&side| side != 1).map_or(1, |last| last + 1);
-    sides[..used].iter().map(|&side| grouped(side.into())).collect::<Vec<_>>().join(" x ")
 }
 
 pub fn demangled(symbol: &str) -> String {

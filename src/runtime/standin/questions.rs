@@ -7,7 +7,8 @@ use crate::runtime::front::front;
 use std::collections::HashMap;
 
 /// The defaults of `cudaLimit`.
-const LIMITS: [(i32, u64); 7] = [(0, 1024), (1, 8_650_752), (2, 8 << 20), (4, 2048), (5, 64), (6, 9_830_400), (7, 232_448)];
+const LIMITS: [(i32, u64); 7] =
+    [(0, 1024), (1, 8_650_752), (2, 8 << 20), (4, 2048), (5, 64), (6, 9_830_400), (7, 232_448)];
 const GREATEST_PRIORITY: i32 = -5;
 
 /// What a program can set and ask for again.

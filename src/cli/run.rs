@@ -1,0 +1,92 @@
+//! `grade run`
+
+use super::options::MachineArgs;
+use crate::error::{Error, Exit};
+use crate::pipeline::Rig;
+use crate::run::{self, Program, Runner};
+use crate::runtime::Device;
+use crate::sandbox::Limits;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A .cu file with a main function, or a notebook
+    file: PathBuf,
+    /// Run only this program of a notebook: its file's name or its cell's number
+    #[arg(long, value_name = "FILE.cu")]
+    cell: Option<String>,
+    /// Look for headers here too
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Write the findings, launches and copies as JSON
+    #[arg(long, value_name = "FILE.json")]
+    report: Option<PathBuf>,
+    /// Run in this folder, which the program may change [default: a temporary one]
+    #[arg(long, value_name = "DIR")]
+    work_dir: Option<PathBuf>,
+    /// Stop a program after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Stop a program that uses more memory, the simulated device's included
+    #[arg(long, value_name = "MIB", default_value_t = 16_384)]
+    memory: u32,
+    /// On the simulator, stop a kernel after this many warp instructions
+    #[arg(long, value_name = "N", default_value_t = 4_000_000_000)]
+    budget: u64,
+    /// The program's arguments
+    #[arg(last = true)]
+    args: Vec<OsString>,
+    #[command(flatten)]
+    machine: MachineArgs,
+}
+
+#[derive(clap::Args)]
+pub struct InsideArgs {
+    #[arg(last = true)]
+    argv: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let programs = Program::all_in(&args.file, args.cell.as_deref(), &args.args)?;
+    let include_dirs = args.include.iter().map(|path| folder(path)).collect::<Result<_, _>>()?;
+    let work_dir = args.work_dir.as_deref().map(folder).transpose()?;
+    let Rig { machine, compiler, launcher } = Rig::open(args.machine.rig())?;
+    let device = match machine.gpu() {
+        Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone() },
+        None => Device::Sim { jobs: args.machine.jobs(), launch_budget: args.budget, call_budget: u64::MAX },
+    };
+    let wall = Duration::from_secs(args.timeout.into());
+    // The processor time follows from the time, however many cores the program keeps busy.
+    let limits = Limits { wall, cpu: wall * 1024, memory_bytes: u64::from(args.memory) << 20, ..Limits::default() };
+    let runner = Runner { compiler, binary: launcher.program, device, limits, include_dirs, work_dir };
+
+    let several = programs.len() > 1;
+    let run_one = |program: Program| {
+        if several {
+            anstream::eprintln!("\n== {}", program.title());
+        }
+        let outcome = runner.run(&program);
+        anstream::eprint!("{}", run::summary(&program, &outcome, machine.name()));
+        (program, outcome)
+    };
+    let runs: Vec<_> = programs.into_iter().map(run_one).collect();
+    if several {
+        anstream::eprint!("{}", run::overview(&runs));
+    }
+    if let Some(path) = &args.report {
+        run::write_report(path, machine.backend(), &runs)?;
+    }
+    let exits: Vec<_> = runs.iter().map(|(_, outcome)| outcome.exit()).collect();
+    Ok([Exit::Failed, Exit::Unchecked].into_iter().find(|exit| exits.contains(exit)).unwrap_or(Exit::Success))
+}
+
+pub fn run_inside(args: InsideArgs) -> Result<Exit, Error> {
+    match run::run_inside(crate::worker::inherited_channel(), &args.argv)? {}
+}
+
+fn folder(path: &Path) -> Result<PathBuf, Error> {
+    let found = path.canonicalize().ok().filter(|path| path.is_dir());
+    found.ok_or_else(|| Error::usage(format!("{} is no folder", path.display())))
+}
