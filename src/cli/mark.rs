@@ -1,7 +1,11 @@
 //! `grade mark`
 
+use super::options::{CheckArgs, MachineArgs};
 use super::results_folder::{Marker, ResultsFolder, say, warn};
+use crate::backend::Choice;
 use crate::error::{Error, Exit};
+use crate::evidence::Backend;
+use crate::pipeline::{Examiner, Rig, RigOptions, examine_patched};
 use crate::report::student::time;
 use crate::results::{Action, Graded, Patch, Store, number};
 use std::path::{Path, PathBuf};
@@ -39,6 +43,11 @@ pub struct Args {
     comment: Option<String>,
     #[command(flatten)]
     marker: Marker,
+    // For grading a patch. The back end, the size of the cases and the seed default to those of the result.
+    #[command(flatten)]
+    checks: CheckArgs,
+    #[command(flatten)]
+    machine: MachineArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -59,13 +68,39 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let (store, reports) = (args.folder.store()?, args.folder.reports()?);
     let Some(action) = args.action()? else { return history(&store, &store.get(&args.student)?) };
     let done = action.to_string();
-    let graded = store.mark(&args.student, &args.marker.name(), None, vec![action])?;
-    reports.refresh(&store, [&graded])?;
+    let mut graded = store.mark(&args.student, &args.marker.name(), None, vec![action.clone()])?;
     say(&format!("{}: {done}", graded.student))?;
-    total(&graded)
+    let mut exit = Exit::Success;
+    if let Action::Patch(patch) = &action {
+        graded = args.grade_patch(&store, patch)?;
+        let latest = store.latest(&args.student)?;
+        anstream::print!("{}", reports.terminal(&latest, store.latest_snapshot(&args.student).as_ref())?);
+        exit = if latest.exit() == Exit::Unchecked { Exit::Unchecked } else { exit };
+    }
+    reports.refresh(&store, [&graded])?;
+    total(&graded).map(|()| exit)
 }
 
 impl Args {
+    fn grade_patch(&self, store: &Store, patch: &Patch) -> Result<Graded, Error> {
+        let before = store.latest(&self.student)?;
+        let assignment = self.folder.assignment(&before.assignment)?;
+        let backend = match (self.machine.backend, before.backend) {
+            (Choice::Auto, Backend::Gpu) => Choice::Gpu,
+            (Choice::Auto, Backend::Sim) => Choice::Sim,
+            (chosen, _) => chosen,
+        };
+        let rig = Rig::open(RigOptions { backend, ..self.machine.rig() });
+        let mut options = self.checks.options(&self.machine, self.checks.seed.unwrap_or(before.seed), 1);
+        options.settings.full |= !before.provisional;
+        let examiner = Examiner::new(&assignment, &rig, options);
+        let source = store.latest_snapshot(&self.student).unwrap_or_default();
+        match examine_patched(&examiner, &self.student, &source, patch)? {
+            Some(run) => Ok(store.add_patched(&self.student, &source, run)?),
+            None => store.get(&self.student),
+        }
+    }
+
     fn action(&self) -> Result<Option<Action>, Error> {
         let comment = self.comment.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
         Ok(if let Some(criterion) = self.criterion.clone() {
@@ -99,15 +134,15 @@ fn history(store: &Store, graded: &Graded) -> Result<Exit, Error> {
         let (when, from, to) = (time(graded, change.at), number(change.from), number(change.to));
         say(&format!("{when}  {} changed the released points from {from} to {to}: {}", change.by, change.reason))?;
     }
-    total(graded)
+    total(graded).map(|()| Exit::Success)
 }
 
-fn total(graded: &Graded) -> Result<Exit, Error> {
+fn total(graded: &Graded) -> Result<(), Error> {
     let flags = graded.flags().join(", ");
     let flags = if flags.is_empty() { flags } else { format!(" ({flags})") };
     say(&format!("{}: {} of {} points{flags}", graded.student, number(graded.points), number(graded.max_points)))?;
     if let Some(held) = &graded.scoring.held {
         warn(&format!("the result is released; `grade release --reason TEXT` makes it {}", number(held.points)));
     }
-    Ok(Exit::Success)
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The options of every command that works on a folder of results.
 
-use crate::course::Course;
+use super::options::CourseArgs;
+use crate::course::Assignment;
 use crate::error::{Error, OrTrouble};
 use crate::report::{Reports, escape};
 use crate::results::Store;
@@ -12,9 +13,8 @@ pub struct ResultsFolder {
     /// The folder of results, such as grades/04
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The course folder, whose assignments and templates take precedence
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    pub course: PathBuf,
+    #[command(flatten)]
+    course: CourseArgs,
 }
 
 impl ResultsFolder {
@@ -23,7 +23,14 @@ impl ResultsFolder {
     }
 
     pub fn reports(&self) -> Result<Reports, Error> {
-        Reports::new(Course::open(&self.course)?.templates().as_deref())
+        Reports::new(self.course.open()?.templates().as_deref())
+    }
+
+    /// The assignment that a stored result names.
+    pub fn assignment(&self, id: &str) -> Result<Assignment, Error> {
+        let hint =
+            |error| Error::usage(format!("{error}\n  note: --course names the folder with the course's assignments"));
+        self.course.open()?.assignment(id).map_err(hint)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `grade similar`
 
 use super::results_folder::{ResultsFolder, print, warn};
-use crate::course::{Assignment, Course, Tree};
+use crate::course::{Assignment, Tree};
 use crate::error::{Error, Exit};
 use crate::results::{Store, files};
 use crate::similar::{self, Comparison, Work};
@@ -36,9 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit, Error> {
     let store = args.folder.store()?;
     let id = store.get(&store.students()?[0])?.assignment;
-    let assignment = Course::open(&args.folder.course)?.assignment(&id).map_err(|error| {
-        Error::usage(format!("{error}\n  its starter code is needed; name the course's folder with --course"))
-    })?;
+    let assignment = args.folder.assignment(&id)?;
     let selection = Selection {
         assignment: id,
         entries: assignment.entries(),

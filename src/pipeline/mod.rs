@@ -7,5 +7,5 @@ mod rig;
 
 pub use class::each;
 pub use examiner::{Examiner, Options};
-pub use one::Pipeline;
+pub use one::{Pipeline, examine_patched};
 pub use rig::{Rig, RigOptions};

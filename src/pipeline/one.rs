@@ -3,7 +3,7 @@
 use super::examiner::Examiner;
 use crate::error::Error;
 use crate::report::Reports;
-use crate::results::{Graded, Store};
+use crate::results::{Graded, Patch, PatchedRun, Store, apply_diff};
 use crate::snapshot::Snapshot;
 use crate::source::{self, HandIn, NotFetched, Selection};
 
@@ -17,26 +17,58 @@ pub struct Pipeline<'a> {
 impl Pipeline<'_> {
     /// Gives what counts, and the files that it is about.
     pub fn grade(&self, hand_in: &HandIn) -> Result<(Graded, Option<Snapshot>), Error> {
-        let (fetched, id) = (source::fetch(hand_in, self.selection), &hand_in.id);
-        let snapshot = fetched.as_ref().ok();
-        let key = snapshot.and_then(|snapshot| self.examiner.cache_key(snapshot));
+        let label = |graded: &mut Graded| (graded.name, graded.origin) = (hand_in.name.clone(), hand_in.origin());
+        self.grade_fetched(&hand_in.id, source::fetch(hand_in, self.selection), label)
+    }
+
+    /// `label` fills in what needs no regrade when it changes: the name, the origin, the submission.
+    pub fn grade_fetched(
+        &self,
+        student: &str,
+        fetched: Result<Snapshot, NotFetched>,
+        label: impl Fn(&mut Graded),
+    ) -> Result<(Graded, Option<Snapshot>), Error> {
+        let (snapshot, patch) = (fetched.as_ref().ok(), self.store.patch(student)?);
+        let key = snapshot.and_then(|snapshot| self.cache_key(snapshot, patch.as_ref()));
         let label = |graded: &mut Graded| {
-            (graded.name, graded.origin) = (hand_in.name.clone(), hand_in.origin());
             (graded.commit, graded.git_ref) =
                 snapshot.map(|files| (files.commit.clone(), files.git_ref.clone())).unwrap_or_default();
+            label(graded);
         };
-        let graded = if key.as_ref().is_some_and(|key| self.store.cached(id, key).is_some()) {
-            self.store.amend(id, label)?
+        let graded = if key.as_ref().is_some_and(|key| self.store.cached(student, key).is_some()) {
+            self.store.amend(student, label)?
         } else {
             let mut automatic = match &fetched {
-                Ok(snapshot) => self.examiner.examine(id, snapshot)?,
-                Err(NotFetched::Student(finding)) => self.examiner.without_files(id, Ok(finding)),
-                Err(NotFetched::Trouble(trouble)) => self.examiner.without_files(id, Err(trouble)),
+                Ok(snapshot) => self.examiner.examine(student, snapshot)?,
+                Err(NotFetched::Student(finding)) => self.examiner.without_files(student, Ok(finding)),
+                Err(NotFetched::Trouble(trouble)) => self.examiner.without_files(student, Err(trouble)),
             };
             label(&mut automatic);
-            self.store.save(&automatic, snapshot, key.as_deref())?
+            let patched =
+                snapshot.zip(patch).map(|(files, patch)| examine_patched(self.examiner, student, files, &patch));
+            self.store.save_patched(&automatic, patched.transpose()?.flatten(), snapshot, key.as_deref())?
         };
         self.reports.write_student(self.store, &graded, snapshot)?;
-        Ok((graded, fetched.ok()))
+        // After a release or a failed fetch, what counts can be about older files.
+        let is_graded = |snapshot: &Snapshot| graded.digest == Some(snapshot.digest());
+        let files = fetched.ok().filter(is_graded).or_else(|| self.store.snapshot(student));
+        Ok((graded, files))
     }
+
+    fn cache_key(&self, snapshot: &Snapshot, patch: Option<&Patch>) -> Option<String> {
+        let patch = patch.map(|patch| format!("+{}", blake3::hash(patch.diff.as_bytes()))).unwrap_or_default();
+        Some(self.examiner.cache_key(snapshot)? + &patch)
+    }
+}
+
+/// The verdicts with an instructor's patch; `None` if the hand-in has changed so that it no longer fits.
+pub fn examine_patched(
+    examiner: &Examiner,
+    student: &str,
+    handed_in: &Snapshot,
+    patch: &Patch,
+) -> Result<Option<PatchedRun>, Error> {
+    let Ok(patched) = apply_diff(handed_in, &patch.diff) else { return Ok(None) };
+    let Graded { criteria, findings, .. } = examiner.examine(student, &patched)?;
+    Ok(Some(PatchedRun { diff: patch.diff.clone(), criteria, findings }))
 }

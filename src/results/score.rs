@@ -43,7 +43,10 @@ fn deduct(graded: &mut Graded, rule: Rule, points: f64, why: String) {
 fn apply_patch(graded: &mut Graded, automatic: &Automatic, history: &[Entry]) -> Option<f64> {
     let (patch, entry) = marks::patch(history)?;
     let Some(run) = automatic.patched.as_ref().filter(|run| run.diff == patch.diff) else {
-        graded.notes.push(format!("{} attached a patch that is not part of this result", entry.by));
+        graded.notes.push(format!(
+            "{} attached a patch that no longer fits or is not graded yet, and so does not count",
+            entry.by
+        ));
         return None;
     };
     let unpatched = std::mem::replace(&mut graded.criteria, run.criteria.clone());

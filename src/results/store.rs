@@ -149,6 +149,17 @@ impl Store {
         self.publish(student)
     }
 
+    /// Adds the verdicts with a patch to the stored result, unless a regrade has replaced `source` meanwhile.
+    pub fn add_patched(&self, student: &str, source: &Snapshot, run: PatchedRun) -> Result<Graded, Trouble> {
+        let _lock = self.lock(student)?;
+        let earlier = self.required(student)?.automatic;
+        if earlier.source == Some(source.digest()) {
+            let new = Automatic::new(earlier.result.clone(), Some(run), earlier.source.clone(), None).after(earlier);
+            files::write(&self.folder(student)?.join(AUTOMATIC), &files::json(&new)?)?;
+        }
+        self.publish(student)
+    }
+
     /// What counts, if the hand-in was fully checked under this key.
     pub fn cached(&self, student: &str, cache_key: &str) -> Option<Graded> {
         let _lock = self.lock(student).ok()?;
