@@ -16,7 +16,7 @@ pub use child::Child;
 pub use containment::{Containment, Protection};
 pub use helper::enter_if_helper;
 pub use job::{CHANNEL_FD, Captured, End, Finished, Job, Limit, Limits};
-pub use view::is_system_path;
+pub use view::{is_system_path, library_folders};
 
 use crate::error::{OrTrouble, Trouble};
 use plan::Plan;

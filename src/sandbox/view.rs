@@ -89,14 +89,17 @@ pub fn environment(scratch: &Path, gpu: bool) -> Vec<(OsString, OsString)> {
     env
 }
 
-/// The folders of `LD_LIBRARY_PATH` that hold NVIDIA's driver. The others may be anything, even the home folder.
 fn driver_folders() -> Vec<PathBuf> {
-    let holds_driver = |folder: &PathBuf| {
-        fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| {
-            let name = entry.file_name();
-            ["libcuda.so", "libnvidia-"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
-        })
+    library_folders(&["libcuda.so", "libnvidia-"])
+}
+
+/// The folders of `LD_LIBRARY_PATH` that hold a file whose name starts so. The others may be anything, even the
+/// home folder.
+pub fn library_folders(names: &[&str]) -> Vec<PathBuf> {
+    let holds_one = |folder: &PathBuf| {
+        let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.any(|entry| names.iter().any(|name| entry.file_name().to_string_lossy().starts_with(name)))
     };
     let search = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    std::env::split_paths(&search).filter(|folder| folder.is_absolute()).filter(holds_driver).collect()
+    std::env::split_paths(&search).filter(|folder| folder.is_absolute()).filter(holds_one).collect()
 }

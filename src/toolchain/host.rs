@@ -1,10 +1,9 @@
 //! The C++ compiler that nvcc hands host code to.
 
-use super::{installed_folders, tools, variable};
+use super::{ask, include_folders, installed_folders, tools, variable};
 use crate::error::Trouble;
-use crate::sandbox::is_system_path;
+use crate::sandbox::{is_system_path, library_folders};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 /// The first with all of C++17 and the options that the build uses.
 const OLDEST: u32 = 8;
@@ -22,9 +21,7 @@ impl HostCompiler {
     pub(super) fn find(toolkit: &Path) -> Result<Self, Trouble> {
         let newest = newest_supported(toolkit).unwrap_or(NEWEST);
         let candidates: Vec<PathBuf> = match variable("GRADE_CXX").or(variable("NVCC_CCBIN")) {
-            Some(folder) if folder.is_dir() => vec![folder.join("g++")],
-            Some(name) if name.components().count() == 1 => tools::on_path(&name.to_string_lossy()).collect(),
-            Some(path) => std::path::absolute(path).into_iter().collect(),
+            Some(setting) => tools::named(&setting, "g++").collect(),
             None => {
                 let conda = format!("{}-conda-linux-gnu-g++", std::env::consts::ARCH);
                 let names =
@@ -53,8 +50,7 @@ impl HostCompiler {
     fn at(path: PathBuf) -> Option<Self> {
         // ccache poses as g++, and would want to write outside the sandbox.
         let real = path.canonicalize().ok().filter(|real| !real.ends_with("ccache"))?;
-        let output = Command::new(&path).arg("-dumpversion").output().ok()?;
-        let major = String::from_utf8_lossy(&output.stdout).trim().split('.').next()?.parse().ok()?;
+        let major = ask(&path, &["-dumpversion"]).ok()?.trim().split('.').next()?.parse().ok()?;
         // nvcc picks the language by the name, which a link's target may not share.
         Some(Self { path: if real.to_string_lossy().contains("++") { real } else { path }, major })
     }
@@ -65,12 +61,27 @@ impl HostCompiler {
     }
 
     pub(super) fn readable(&self) -> Vec<PathBuf> {
-        self.prefix().map(installed_folders).unwrap_or_default()
+        [self.prefix().map(installed_folders).unwrap_or_default(), self.support_folders()].concat()
+    }
+
+    /// On a cluster, a g++ from a module finds its arithmetic libraries through `LD_LIBRARY_PATH`.
+    pub(super) fn support_folders(&self) -> Vec<PathBuf> {
+        let names = ["libgmp.so", "libmpfr.so", "libmpc.so", "libisl.so", "libzstd.so"];
+        self.prefix().map(|_| library_folders(&names)).unwrap_or_default()
+    }
+
+    /// The libraries that its programs need and that the system may lack, or have too old.
+    pub fn own_libraries(&self) -> Vec<PathBuf> {
+        let find = |name| {
+            ["lib64", "lib"].iter().find_map(|it| Some(self.prefix()?.join(it).join(name)).filter(|it| it.exists()))
+        };
+        ["libstdc++.so.6", "libgomp.so.1"].into_iter().filter_map(find).collect()
     }
 }
 
 /// nvcc's own check reads `#if __GNUC__ > 15`.
 fn newest_supported(toolkit: &Path) -> Option<u32> {
-    let config = std::fs::read_to_string(toolkit.join("include/crt/host_config.h")).ok()?;
+    let config =
+        include_folders(toolkit).iter().find_map(|it| std::fs::read_to_string(it.join("crt/host_config.h")).ok())?;
     config.split_once("#if __GNUC__ > ")?.1.split_whitespace().next()?.parse().ok()
 }

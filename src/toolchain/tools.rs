@@ -30,6 +30,16 @@ pub fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     folders.into_iter().map(move |folder| folder.join(name)).filter(|path| is_program(path))
 }
 
+/// What a user's setting may mean: a folder that has the program, a name to look for on `PATH`, or a path.
+pub fn named(setting: &Path, program: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths: Vec<_> = match setting.components().count() {
+        _ if setting.is_dir() => vec![setting.join(program), setting.join("bin").join(program)],
+        1 => on_path(&setting.to_string_lossy()).collect(),
+        _ => vec![setting.to_owned()],
+    };
+    paths.into_iter().flat_map(std::path::absolute).filter(|path| is_program(path))
+}
+
 /// Programs of that name on `PATH` and in the usual homes of the toolkit, best first.
 pub fn candidates(name: &str) -> impl Iterator<Item = PathBuf> {
     let homes = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(variable);
