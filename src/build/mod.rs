@@ -5,8 +5,10 @@
 
 mod choice;
 mod headers;
+mod libraries;
 mod link;
 mod names;
+mod ptx;
 mod reference;
 mod select;
 mod source;
@@ -36,7 +38,7 @@ pub struct Compiler {
 #[derive(Debug, Clone, Copy)]
 pub struct Request<'a> {
     pub snapshot: &'a Snapshot,
-    /// Names of C functions or kernels, or `main`.
+    /// Names of C functions or kernels, or `main`. `path:name` takes it from that file only.
     pub entries: &'a [String],
     /// The course's headers by name. They win over the hand-in's copies.
     pub headers: &'a BTreeMap<String, Vec<u8>>,

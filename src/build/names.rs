@@ -36,6 +36,13 @@ pub fn plain(symbol: &str) -> String {
     name.rsplit([':', ' ', '~']).next().unwrap_or_default().to_owned()
 }
 
+/// The same for a kernel and for the host function that stands for it.
+pub fn comparable(symbol: &str) -> String {
+    let name = qualified(symbol).replace("(anonymous namespace)::", "");
+    // Host and device name lambdas differently.
+    if name.contains(['{', '(']) || name.contains("__nv_") { plain(symbol) } else { name }
+}
+
 /// Whether `entry` is a way to write the name of `symbol`.
 pub fn answers_to(symbol: &str, entry: &str) -> bool {
     let squeezed = |name: &str| name.replace(' ', "");

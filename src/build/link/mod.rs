@@ -1,5 +1,6 @@
 //! Joins compiled files into a shared object.
 
+mod device;
 pub mod reach;
 
 use super::tool::Step;
@@ -39,13 +40,18 @@ pub struct Linked {
 
 pub fn link(workshop: &Workshop, units: &[&Unit], number: usize) -> Result<Linked, Failure> {
     let tree = &workshop.tree;
-    let objects: Vec<_> = units.iter().map(|unit| unit.object_path.clone()).collect();
+    let mut objects: Vec<_> = units.iter().map(|unit| unit.object_path.clone()).collect();
     let step = Step {
         compiler: workshop.compiler,
         scratch: tree.folder.join(format!("library{number}")),
         readable: objects.clone(),
     };
-    let kernels = units.iter().flat_map(|unit| unit.kernels.clone()).collect();
+    let mut kernels = units.iter().flat_map(|unit| unit.kernels.clone()).collect();
+    if units.iter().any(|unit| unit.relocatable) {
+        let (object, joined) = device::link(workshop, &step, units)?;
+        objects.push(object);
+        kernels = joined;
+    }
 
     let mut undefined = BTreeMap::new();
     while let Some(complaint) = run_linker(&step, units, &objects, &undefined)? {
@@ -73,6 +79,9 @@ fn run_linker(
 ) -> Result<Option<String>, Failure> {
     let wanted = units.iter().flat_map(|unit| &unit.object.undefined).map(String::as_str);
     let imported = wanted.filter(|symbol| headers::is_runtime_symbol(symbol));
+    // The joined device module makes these calls, and no unit does.
+    let imported =
+        imported.chain(["__cudaRegisterFatBinary", "__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary"]);
     let imported = imported.map(|symbol| format!("--ignore-unresolved-symbol={symbol}\n"));
     let placed = undefined.keys().map(|symbol| format!("--defsym={symbol}=__dso_handle\n"));
     step.write("symbols", imported.chain(placed).collect::<String>())?;
@@ -81,6 +90,12 @@ fn run_linker(
     let mut args: Vec<OsString> = objects.iter().map(Into::into).collect();
     args.extend(OPTIONS.iter().chain(&["-Wl,@symbols"]).map(Into::into));
     args.extend(units.iter().any(|unit| unit.uses_openmp).then(|| "-fopenmp".into()));
+    // A g++ from outside the system's folders has its own libraries, which the worker would not find.
+    for library in host.own_libraries() {
+        let name = library.file_name().unwrap_or_default().to_string_lossy();
+        step.write(&name, std::fs::read(&library).or_trouble(format_args!("read {}", library.display()))?)?;
+        args.push("-Wl,-rpath,$ORIGIN".into());
+    }
     let said = step.run(&host.path, args)?;
     Ok((!said.succeeded).then_some(said.text))
 }

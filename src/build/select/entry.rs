@@ -11,6 +11,10 @@ pub fn try_definitions<T>(
     entry: &str,
     attempt: impl Fn(usize, &str) -> Result<T, Failure>,
 ) -> Result<Option<T>, Failure> {
+    let (pinned, entry) = shelf.pinned(entry);
+    if let Some(file) = pinned {
+        return symbol_in(shelf, file, shelf.unit(file)?, entry)?.map(|symbol| attempt(file, &symbol)).transpose();
+    }
     let word = names::identifier(entry);
     let mut files = shelf.files(|it| it.defines(word));
     // A macro may define it.

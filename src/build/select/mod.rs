@@ -28,13 +28,13 @@ pub fn build(workshop: &Workshop) -> Result<Build, Trouble> {
         }
     }
     let findings = notes(&shelf, &programs, &entries);
-    entries.extend(libraries(workshop, &programs));
+    entries.extend(libraries(&shelf, &programs));
     let has_kernels = shelf.candidates.iter().any(|candidate| candidate.mentions("__global__"));
     Ok(Build { entries, has_kernels, findings })
 }
 
 /// Entries that need the same files share a library.
-fn libraries(workshop: &Workshop, programs: &BTreeMap<String, Program>) -> BTreeMap<String, Entry> {
+fn libraries(shelf: &Shelf, programs: &BTreeMap<String, Program>) -> BTreeMap<String, Entry> {
     let mut entries = BTreeMap::new();
     for (name, Program { linked, .. }) in programs {
         if entries.contains_key(name) {
@@ -43,10 +43,14 @@ fn libraries(workshop: &Workshop, programs: &BTreeMap<String, Program>) -> BTree
         let served = || programs.iter().filter(|(_, program)| Arc::ptr_eq(&program.linked, linked));
         let library = Arc::new(Library {
             path: linked.path.clone(),
-            source_root: workshop.tree.root.clone(),
+            source_root: shelf.workshop.tree.root.clone(),
             kernels: linked.kernels.clone(),
             imports: linked.imports.clone(),
-            symbols: served().map(|(name, program)| (name.clone(), program.symbol.clone())).collect(),
+            symbols: served()
+                .flat_map(|(name, program)| {
+                    [name, shelf.pinned(name).1].map(|name| (name.to_owned(), program.symbol.clone()))
+                })
+                .collect(),
         });
         entries.extend(served().map(|(name, _)| (name.clone(), Entry::Ready(library.clone()))));
     }
@@ -63,8 +67,14 @@ fn notes(shelf: &Shelf, programs: &BTreeMap<String, Program>, others: &BTreeMap<
             format!("{copy} differs from the course's header, which was used in its place"),
         )
     }));
-    all.extend(rivals(shelf, programs));
-    if !used.is_empty() {
+    let is_forbidden =
+        |entry: &Entry| matches!(entry, Entry::Rejected(why) if why.iter().any(|it| it.reason == Reason::Forbidden));
+    if !others.values().any(is_forbidden) {
+        all.extend(programs.values().flat_map(|program| program.warnings.clone()));
+    }
+    // Whoever names the file knows that the others are not used.
+    if programs.keys().any(|entry| shelf.pinned(entry).0.is_none()) {
+        all.extend(rivals(shelf, programs));
         all.extend(left_out(shelf, &used, others));
     }
     let mut notes = Vec::new();

@@ -4,7 +4,7 @@ use super::shelf::Shelf;
 use crate::build::link::Linked;
 use crate::build::link::reach::{self, Reach};
 use crate::build::unit::Unit;
-use crate::build::{Failure, choice, headers, names};
+use crate::build::{Failure, choice, headers, libraries, names, ptx};
 use crate::error::Trouble;
 use crate::evidence::{Finding, Location, Reason, Related};
 use std::cmp::Reverse;
@@ -14,6 +14,7 @@ pub struct Program {
     pub files: Vec<usize>,
     pub symbol: String,
     pub linked: Arc<Linked>,
+    pub warnings: Vec<Finding>,
 }
 
 pub fn gather(shelf: &Shelf, first: usize, symbol: &str) -> Result<Program, Failure> {
@@ -36,9 +37,14 @@ pub fn gather(shelf: &Shelf, first: usize, symbol: &str) -> Result<Program, Fail
                 Err(failure) => obstacles.push((wanted, failure)),
             }
         }
+        if let Some(file) = device_provider(shelf, &files, &units)? {
+            files.push(file);
+            continue;
+        }
         let linked = shelf.link(&files)?;
         let Some((wanted, &by)) = reach.wanted.iter().find(|(wanted, _)| linked.undefined.contains_key(*wanted)) else {
-            return Ok(Program { files, symbol: symbol.to_owned(), linked });
+            let warnings = libraries::judge(shelf.workshop, &units, &reach, &linked)?;
+            return Ok(Program { files, symbol: symbol.to_owned(), linked, warnings });
         };
         if let Some((_, failure)) = obstacles.into_iter().find(|(symbol, _)| *symbol == wanted) {
             return Err(failure);
@@ -49,6 +55,29 @@ pub fn gather(shelf: &Shelf, first: usize, symbol: &str) -> Result<Program, Fail
         }
         files.push(provider(shelf, &files, files[by], wanted, false)?.ok_or_else(|| undefined(shelf, wanted, at))?);
     }
+}
+
+/// A file that defines a device function or variable which the units lack, if they lack any.
+fn device_provider(shelf: &Shelf, files: &[usize], units: &[&Unit]) -> Result<Option<usize>, Failure> {
+    let modules: Vec<_> =
+        units.iter().map(|unit| ptx::Module::parse(if unit.relocatable { &unit.ptx } else { "" })).collect();
+    let exports = |module: &ptx::Module, symbol: &str| module.exports().any(|item| item.name == symbol);
+    let mut imports = modules.iter().zip(files).flat_map(|(module, &file)| module.imports().map(move |it| (it, file)));
+    let Some((symbol, by)) = imports.find(|(symbol, _)| !modules.iter().any(|it| exports(it, symbol))) else {
+        return Ok(None);
+    };
+    if headers::is_runtime_symbol(symbol) {
+        let what = format!("a kernel calls `{symbol}`, which grade cannot run on the device");
+        return Err(Trouble::new(what).remedy("mark it by hand").into());
+    }
+    let word = names::plain(symbol);
+    let mut others =
+        shelf.files(|it| !it.is_header() && it.mentions(if word.starts_with("operator") { "operator" } else { &word }));
+    others.sort_by_key(|&file| !shelf.candidates[file].defines(&word));
+    let found = first_fit(shelf, files, by, others, |file| {
+        shelf.compile(file, true).map(|unit| exports(&ptx::Module::parse(&unit.ptx), symbol).then_some(unit))
+    })?;
+    found.map(Some).ok_or_else(|| undefined(shelf, symbol, first_mention(shelf, by, symbol)).into())
 }
 
 /// A student's own C function may be called `cudaSomething` too. Then the student has declared it.
@@ -63,8 +92,20 @@ fn provider(shelf: &Shelf, files: &[usize], by: usize, symbol: &str, plainly: bo
     // An operator has no name to look for.
     let is_operator = !plainly && names::qualified(symbol).contains("operator");
     let word = if is_operator { "operator" } else { &word };
-    let mut others =
-        shelf.files(|it| !it.is_header() && it.mentions(word) && (is_operator || it.defines(word) == plainly));
+    let others = shelf.files(|it| !it.is_header() && it.mentions(word) && (is_operator || it.defines(word) == plainly));
+    first_fit(shelf, files, by, others, |file| {
+        shelf.unit(file).map(|unit| unit.object.globals.contains_key(symbol).then_some(unit))
+    })
+}
+
+/// The best of `others` that `offers` what the file `by` needs and does not clash with `files`.
+fn first_fit<'a>(
+    shelf: &'a Shelf,
+    files: &[usize],
+    by: usize,
+    mut others: Vec<usize>,
+    offers: impl Fn(usize) -> Result<Option<&'a Unit>, Failure>,
+) -> Result<Option<usize>, Failure> {
     others.retain(|file| !files.contains(file));
     others.sort_by_key(|&file| {
         let it = &shelf.candidates[file];
@@ -76,9 +117,9 @@ fn provider(shelf: &Shelf, files: &[usize], by: usize, symbol: &str, plainly: bo
         if obstacle.is_some() && !shelf.candidates[file].is_regular() {
             break;
         }
-        let failure = match shelf.unit(file) {
-            Ok(unit) if !unit.object.globals.contains_key(symbol) => continue,
-            Ok(unit) => match units.iter().find_map(|other| Some((reach::clash(unit, other)?, other))) {
+        let failure = match offers(file) {
+            Ok(None) => continue,
+            Ok(Some(unit)) => match units.iter().find_map(|other| Some((reach::clash(unit, other)?, other))) {
                 Some((symbol, other)) => clash(shelf, symbol, unit, other).into(),
                 None => return Ok(Some(file)),
             },

@@ -45,7 +45,10 @@ impl<'a> Shelf<'a> {
         self.units[file][0].get()
     }
 
-    fn compile(&self, file: usize, relocatable: bool) -> Result<&Unit, Failure> {
+    pub fn compile(&self, file: usize, relocatable: bool) -> Result<&Unit, Failure> {
+        if let Some(Ok(unit)) = self.outcome(file).filter(|it| it.as_ref().is_ok_and(|unit| unit.relocatable)) {
+            return Ok(unit);
+        }
         let compiled = self.units[file][usize::from(relocatable)].get_or_init(|| {
             if self.compilations.fetch_add(1, Ordering::Relaxed) >= MOST_UNITS {
                 let message = format!("the hand-in needs more than {MOST_UNITS} files compiled");
@@ -58,12 +61,24 @@ impl<'a> Shelf<'a> {
         compiled.as_ref().map_err(Clone::clone)
     }
 
+    /// Splits `path:name` into the file, if the entry names one, and the name.
+    pub fn pinned<'e>(&self, entry: &'e str) -> (Option<usize>, &'e str) {
+        let pinned =
+            |(file, it): (usize, &Candidate)| Some((Some(file), entry.strip_prefix(it.file)?.strip_prefix(':')?));
+        self.candidates.iter().enumerate().find_map(pinned).unwrap_or((None, entry))
+    }
+
     /// Compiles, side by side, the files that the text suggests will be needed.
     pub fn warm_up(&self) {
         let best = |word: &str| self.candidates.iter().position(|it| it.defines(word));
         let mut likely: Vec<usize> = Vec::new();
-        let mut waiting: Vec<_> =
-            self.workshop.request.entries.iter().filter_map(|entry| best(names::identifier(entry))).collect();
+        let mut waiting: Vec<_> = self
+            .workshop
+            .request
+            .entries
+            .iter()
+            .filter_map(|entry| self.pinned(entry).0.or(best(names::identifier(entry))))
+            .collect();
         while let Some(file) = waiting.pop().filter(|_| likely.len() < MOST_UNITS / 4) {
             let candidate = &self.candidates[file];
             if likely.contains(&file) || candidate.is_header() {

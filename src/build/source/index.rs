@@ -13,6 +13,8 @@ pub struct Index {
     pub declarations: BTreeMap<String, usize>,
     /// It has a kernel, a launch or a device function.
     pub has_cuda: bool,
+    /// It declares a device variable as `extern`, which needs relocatable device code.
+    pub shares_device_variable: bool,
     /// It joins tokens with `##`, so it may define names that its text does not show.
     pub pastes: bool,
 }
@@ -29,6 +31,8 @@ impl Index {
             if token.kind != Kind::Word {
                 continue;
             }
+            index.shares_device_variable |=
+                token.is("extern") && declares_device_variable(&tokens[at.saturating_sub(1)..]);
             index.words.entry(token.string()).or_insert(token.line);
             if !tokens.get(at + 1).is_some_and(|next| next.is("(")) || !may_be_declared(tokens, at) {
                 continue;
@@ -44,6 +48,15 @@ impl Index {
         }
         index
     }
+}
+
+/// `tokens` starts one before the `extern`.
+fn declares_device_variable(tokens: &[Token]) -> bool {
+    let on_device =
+        tokens.iter().take(4).any(|token| ["__device__", "__constant__", "__managed__"].iter().any(|it| token.is(it)));
+    let mut ends =
+        tokens.iter().skip(1).take(50).filter(|token| ["(", "{", ";", "[", "__shared__"].iter().any(|it| token.is(it)));
+    on_device && ends.next().is_some_and(|end| end.is(";") || end.is("["))
 }
 
 /// Whether the word follows something that could be a return type.

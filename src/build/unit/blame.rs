@@ -68,8 +68,7 @@ fn beyond_this_machine(workshop: &Workshop, error: &Diagnostic) -> Option<Troubl
     }
     let in_system_header =
         error.place.as_ref().is_some_and(|(path, _)| !std::path::Path::new(path).starts_with(&workshop.tree.folder));
-    let has_folder =
-        |name: &str| ["include", "include/cccl"].iter().any(|it| toolchain.root().join(it).join(name).is_dir());
+    let has_folder = |name: &str| toolchain.has_include_folder(name);
     match error.missing_header() {
         Some(header)
             if headers::belongs_to_toolkit(header, has_folder)

@@ -76,6 +76,7 @@ impl<'a> Recipe<'a> {
             "c" => Language::C,
             _ => Language::Cpp,
         };
+        let relocatable = relocatable && language == Language::Cuda;
         let (shims, notes) = Default::default();
         let mut recipe = Self {
             workshop,
@@ -94,6 +95,8 @@ impl<'a> Recipe<'a> {
             .closure
             .iter()
             .any(|(_, source)| source.index.words.keys().any(|word| word == "omp" || word.starts_with("omp_")));
+        recipe.relocatable |=
+            recipe.shares_device_variable() && recipe.other_files().any(|source| source.index.has_cuda);
         recipe.share_old_properties();
         recipe
     }
@@ -102,14 +105,23 @@ impl<'a> Recipe<'a> {
         self.closure.iter().any(|(_, source)| source.index.words.contains_key(word))
     }
 
+    fn shares_device_variable(&self) -> bool {
+        self.closure.iter().any(|(_, source)| source.index.shares_device_variable)
+    }
+
+    fn other_files(&self) -> impl Iterator<Item = &Source> {
+        let others =
+            self.workshop.tree.files.iter().filter(|(path, _)| self.closure.iter().all(|(own, _)| own != path));
+        others.map(|(_, source)| source)
+    }
+
     /// The shim for `cudaDeviceProp` changes the type, so files that pass one to each other must all have it.
     fn share_old_properties(&mut self) {
-        let Workshop { compiler, request, tree } = self.workshop;
-        let others = || tree.files.iter().filter(|(path, _)| self.closure.iter().all(|(own, _)| own != path));
+        let Workshop { compiler, request, .. } = self.workshop;
         let uses_old =
             |source: &Source| shims::DROPPED_PROPERTIES.iter().any(|name| source.index.words.contains_key(*name));
         let applies = !request.strict && compiler.toolchain.release().0 >= 13 && self.language != Language::C;
-        if applies && self.mentions("cudaDeviceProp") && others().any(|(_, source)| uses_old(source)) {
+        if applies && self.mentions("cudaDeviceProp") && self.other_files().any(uses_old) {
             self.shims.push(shims::PROPERTIES.to_owned());
         }
     }
@@ -178,7 +190,9 @@ impl<'a> Recipe<'a> {
     /// Changes whatever the compiler's messages call for, and says whether that was anything.
     pub fn adapt(&mut self, succeeded: bool, diagnostics: &[Diagnostic]) -> bool {
         let said = |words: &[&str]| diagnostics.iter().any(|it| words.iter().any(|word| it.message.contains(word)));
-        if !self.relocatable && said(&["Unresolved extern", "is treated as a static definition"]) {
+        if !self.relocatable
+            && (said(&["Unresolved extern"]) || said(&["redefinition"]) && self.shares_device_variable())
+        {
             self.relocatable = true;
         } else if succeeded {
             return said(&["missing return statement", "-Wreturn-type"]) && std::mem::take(&mut self.optimise);
