@@ -1,15 +1,20 @@
 //! The PTX simulator. It knows nothing of the CUDA runtime, processes or streams. `docs/simulator.md` describes it.
+//!
+//! `ptx` parses, `decode` makes a `program`, `exec` runs it on `memory`, and `observe` draws the conclusions.
 
+mod decode;
+mod exec;
+mod lanes;
 mod launch;
 mod memory;
 mod module;
+mod observe;
+mod program;
+mod ptx;
+mod rounding;
+mod scene;
 
+pub use exec::launch;
 pub use launch::*;
 pub use memory::{AllocationInfo, BadRange, Memory};
 pub use module::{KernelInfo, Module, Param};
-
-/// Runs one kernel to its end.
-pub fn launch(_: &Module, _: &mut Memory, _: &Launch, _: &Options) -> Outcome {
-    let stop = Stop::Unsupported(Unsupported::new("running kernels"));
-    Outcome { stop: Some(stop), ..Outcome::default() }
-}

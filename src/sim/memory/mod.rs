@@ -7,6 +7,7 @@ use crate::evidence::Location;
 use std::{collections::BTreeMap, ops::Range};
 use storage::Storage;
 use written::Written;
+pub(super) use written::bit_words;
 
 /// Linux puts programs and their mappings above this range, so the host faults when it follows a device pointer.
 const DEVICE: Range<u64> = 0x1000_0000_0000..0x5000_0000_0000;
@@ -63,6 +64,18 @@ impl Memory {
         self.granules.resize(((end - DEVICE.start) / GRANULE) as usize, self.allocations.len() as u32);
         self.push(start + margin, storage, label, at);
         Some(start + margin)
+    }
+
+    /// A module's variable starts as written zeros. A managed one lies where the host can reach it.
+    pub(super) fn allocate_variable(&mut self, bytes: u64, label: String, managed: bool) -> Option<u64> {
+        if managed {
+            let storage = Storage::zeroed(usize::try_from(bytes).ok()?)?;
+            let address = storage.address();
+            self.adopt(storage, label, None);
+            return Some(address);
+        }
+        let address = self.allocate(bytes, label, None)?;
+        self.overwrite(address, bytes).ok().map(|_| address)
     }
 
     fn adopt(&mut self, storage: Storage, label: String, at: Option<Location>) {

@@ -29,14 +29,16 @@ impl Written {
         self.missing == 0
     }
 
+    /// Returns whether that changed any byte's state.
     #[inline]
-    pub fn set(&mut self, range: Range<usize>, written: bool) {
-        if self.missing == if written { 0 } else { self.len } {
-            return;
+    pub fn set(&mut self, range: Range<usize>, written: bool) -> bool {
+        let before = self.missing;
+        if before == if written { 0 } else { self.len } {
+            return false;
         }
         if range.len() == self.len {
             *self = Self::new(self.len, written);
-            return;
+            return true;
         }
         if self.bits.is_empty() {
             self.bits = vec![if written { 0 } else { u64::MAX }; self.len.div_ceil(64)];
@@ -51,6 +53,7 @@ impl Written {
                 *bits &= !mask;
             }
         }
+        self.missing != before
     }
 
     /// The first byte of `range` whose state is `written`.

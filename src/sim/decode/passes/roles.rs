@@ -1,0 +1,91 @@
+//! Finds out what each access is for, by following values back through the registers.
+
+use super::Flow;
+use crate::sim::lanes::Reg;
+use crate::sim::program::{Action, Common, Form, Kind, Op, Operator, Program, Site, Space};
+use rustc_hash::FxHashSet;
+
+pub fn assign(ops: &[Op], flow: &Flow, program: &mut Program) {
+    let accesses = || {
+        let site = |(index, op): (usize, &Op)| {
+            if let Kind::Access(site) = op.kind { Some((index, site as usize)) } else { None }
+        };
+        ops.iter().enumerate().filter_map(site)
+    };
+    let source = |index: usize, row: usize| ops[index].operands.sources[row];
+    let operands_of = |row: usize, wanted: &dyn Fn(&Site) -> bool| -> Vec<Reg> {
+        accesses().filter(|&(_, site)| wanted(&program.sites[site])).map(|(index, _)| source(index, row)).collect()
+    };
+    // What a function returns, or leaves in shared memory for the whole block, may decide a branch elsewhere.
+    let handed_on = operands_of(2, &|site| site.action == Action::Store && site.space == Space::Frame);
+    let decisions = ops.iter().filter(|op| !op.jumps().is_empty()).map(|op| op.operands.sources[0]);
+    let steering = origins(ops, flow, decisions.chain(handed_on).collect());
+    let guessing = origins(ops, flow, operands_of(2, &|site| site.operator() == Some(Operator::CompareAndSwap)));
+    let written =
+        operands_of(1, &|site| site.action != Action::Load && matches!(site.space, Space::Global | Space::Generic));
+    let polling = polling(ops, flow, &program.sites);
+    // The compiler may have copied a loop's first test out of it.
+    let polling_lines: FxHashSet<_> = polling.iter().map(|&index| ops[index].line).collect();
+    for (index, site) in accesses() {
+        let site = &mut program.sites[site];
+        site.used = ops[index].writes().any(|reg| !flow.readers[reg.number()].is_empty());
+        site.steers = steering.contains(&index);
+        site.guesses = guessing.contains(&index) && site.action == Action::Load;
+        site.polls = site.strong && site.steers && polling_lines.contains(&site.line);
+    }
+    program.store_targets = pointers(ops, flow, written, &program.common)
+        .and_then(|found| Some([program.store_targets.take()?, found].concat()));
+}
+
+/// The ops that the values of `regs` come from, as far back as loads.
+fn origins(ops: &[Op], flow: &Flow, mut regs: Vec<Reg>) -> FxHashSet<usize> {
+    let mut found = FxHashSet::default();
+    while let Some(reg) = regs.pop() {
+        for &writer in flow.writers(reg) {
+            if found.insert(writer) && !matches!(ops[writer].kind, Kind::Access(_)) {
+                regs.extend(ops[writer].reads());
+            }
+        }
+    }
+    found
+}
+
+/// The strong accesses whose value decides whether a loop around them goes on.
+fn polling(ops: &[Op], flow: &Flow, sites: &[Site]) -> Vec<usize> {
+    let is_strong = |index: &usize| matches!(ops[*index].kind, Kind::Access(site) if sites[site as usize].strong);
+    let mut polling = Vec::new();
+    for (end, op) in ops.iter().enumerate() {
+        for body in
+            op.jumps().iter().map(|&start| start as usize..=end).filter(|body| body.clone().any(|i| is_strong(&i)))
+        {
+            let leaves = |index: &usize| *index == end || ops[*index].jumps().iter().any(|&to| to as usize > end);
+            let exits = body.clone().filter(leaves).map(|index| ops[index].operands.sources[0]).collect();
+            polling
+                .extend(origins(ops, flow, exits).into_iter().filter(|index| body.contains(index) && is_strong(index)));
+        }
+    }
+    polling
+}
+
+/// The arguments and variables that the high words in `regs` derive from, or `None` if one may come from memory.
+fn pointers(ops: &[Op], flow: &Flow, mut regs: Vec<Reg>, common: &[Common]) -> Option<Vec<Common>> {
+    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    while let Some(reg) = regs.pop() {
+        if !seen.insert(reg) {
+            continue;
+        }
+        if reg.is_common() {
+            found.push(common[reg.number()]);
+        }
+        for op in flow.writers(reg).iter().map(|&writer| &ops[writer]) {
+            let is_high = op.operands.targets[1] == reg;
+            match op.form()? {
+                Form::Convert => {}
+                Form::Select => regs.extend([op.operands.sources[0], op.operands.sources[2]]),
+                Form::Pack => regs.extend(op.operands.sources),
+                _ => regs.extend(op.operands.sources.into_iter().skip(is_high.into()).step_by(2)),
+            }
+        }
+    }
+    Some(found)
+}

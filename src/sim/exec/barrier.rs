@@ -1,0 +1,133 @@
+//! Barriers among the warps of a block.
+
+use super::warp::Group;
+use super::{Halt, Run};
+use crate::evidence::{Finding, Reason, Related, Severity};
+use crate::sim::Fault;
+use crate::sim::lanes::{Active, LANES, Row, first};
+use crate::sim::observe::races::Sync;
+use crate::sim::observe::undefined::Sink;
+use crate::sim::program::{Barrier, BarrierRole, Op};
+
+const HINT: &str = "every thread of the block must reach the same __syncthreads(): move it out of the branch or loop";
+
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    barrier: Barrier,
+    number: u32,
+    /// How many threads the barrier waits for. Zero means all that have not exited.
+    expected: u32,
+    /// A warp counts as 32 threads even if some have exited.
+    weight: u32,
+    warp: usize,
+    group: Group,
+    /// The lanes whose predicate holds.
+    votes: u32,
+}
+
+impl Run<'_, '_> {
+    pub(super) fn arrive(
+        &mut self,
+        barrier: Barrier,
+        op: &Op,
+        warp: usize,
+        group: Group,
+        active: &Active,
+    ) -> Result<(), Halt> {
+        let source = |row: usize| active.read(&self.block.rows, op.operands.sources[row]);
+        let (number, expected) = (source(0)[first(group.mask)], source(1)[first(group.mask)]);
+        let votes = if barrier.role == BarrierRole::Wait { 0 } else { source(2).mask() & group.mask };
+        let weight = if group.mask == self.block.warps[warp].live { LANES as u32 } else { group.mask.count_ones() };
+        self.require(self.block.taints.get(active, op.operands.sources[2]), Sink::Branch, op.line, warp);
+        self.block.arrivals.push(Arrival { barrier, number, expected, weight, warp, group, votes });
+        if barrier.role == BarrierRole::Arrive {
+            self.block.warps[warp].park(group.next());
+        }
+        if expected != 0 {
+            // Some warps only: that is a flag that each of them sets and those that wait read.
+            self.sync(Sync::Fence);
+            self.sync(Sync::Release { warp, signals: false });
+            let same = |arrival: &Arrival| arrival.number == number;
+            if self.block.arrivals.iter().filter(|a| same(a)).map(|arrival| arrival.weight).sum::<u32>() >= expected {
+                let arrivals: Vec<_> = self.block.arrivals.extract_if(.., |arrival| same(arrival)).collect();
+                self.release(&arrivals);
+            }
+        }
+        Ok(())
+    }
+
+    /// Every thread that has not exited now waits at some barrier.
+    pub(super) fn open_barrier(&mut self) -> Result<(), Halt> {
+        let mut arrivals = std::mem::take(&mut self.block.arrivals);
+        self.block.arrivals.extend(arrivals.extract_if(.., |arrival| arrival.barrier.role == BarrierRole::Arrive));
+        let ops = &self.scene.program.ops;
+        let Some(&leader) = arrivals.first() else { return Err(self.trap(&ops[0], 0, 1)) };
+        let (line, who) = (ops[leader.group.pc as usize].line, self.who(leader.warp, leader.group.mask));
+        let stuck = arrivals.iter().find(|other| other.number != leader.number);
+        let strays =
+            |other: &&Arrival| other.group.pc != leader.group.pc && other.barrier.aligned && leader.barrier.aligned;
+        if let Some(other) = stuck.or(arrivals.iter().find(strays)) {
+            let (scene, other_line) = (self.scene, ops[other.group.pc as usize].line);
+            let other = self.who(other.warp, other.group.mask);
+            let describe = |finding: Finding| {
+                let message =
+                    format!("{} waits at this barrier while {} waits at another", scene.name(who), scene.name(other));
+                let (at, by) = (scene.program.location(other_line), Some(scene.locate(other)));
+                let related = vec![Related { at, by, message: format!("{} waits here", scene.name(other)) }];
+                scene.blame(Finding { message, related, ..finding.hint(HINT) }, line, who)
+            };
+            if stuck.is_some() {
+                return Err(self.fault(Fault::Deadlock, describe(Finding::error(Reason::BarrierError, "")), line, who));
+            }
+            self.tally.findings.add(Severity::Error, Reason::BarrierError, [line, other_line], describe);
+        }
+        self.check_leavers(leader);
+        self.sync(Sync::Barrier);
+        self.release(&arrivals);
+        if self.block.arrivals.is_empty() {
+            arrivals.clear();
+            self.block.arrivals = arrivals;
+        }
+        Ok(())
+    }
+
+    /// Warns of a thread that went around the barrier, did work that comes after it, and only then exited.
+    fn check_leavers(&mut self, leader: Arrival) {
+        let (scene, pc) = (self.scene, leader.group.pc);
+        let Some((store, who)) = self.block.furthest_leaver.take().filter(|leaver| leaver.0 > pc) else { return };
+        let between = &scene.program.ops[pc as usize..store as usize];
+        let leads_to_store =
+            |op: &Op| op.jumps().iter().all(|&to| to <= store) && (op.falls_through() || !op.jumps().is_empty());
+        if leader.barrier.aligned && between.iter().all(leads_to_store) {
+            self.tally.findings.add(Severity::Warning, Reason::BarrierError, [between[0].line; 2], |finding| {
+                let message = format!(
+                    "{} skips this barrier, and the others pass it only once that thread has ended",
+                    scene.name(who)
+                );
+                scene.blame(Finding { message, ..finding.hint(HINT) }, between[0].line, who)
+            });
+        }
+    }
+
+    fn release(&mut self, arrivals: &[Arrival]) {
+        let votes = || arrivals.iter().map(|arrival| arrival.votes.count_ones()).sum::<u32>();
+        for &Arrival { barrier, expected, warp, group, .. } in arrivals {
+            let result = match barrier.role {
+                BarrierRole::Arrive => continue,
+                BarrierRole::Wait => None,
+                BarrierRole::Count => Some(votes()),
+                BarrierRole::Any => Some(u32::from(votes() > 0).wrapping_neg()),
+                BarrierRole::All => Some(u32::from(arrivals.iter().all(|a| a.votes == a.group.mask)).wrapping_neg()),
+            };
+            if let Some(result) = result {
+                let active = Active::new(self.block.warps[warp].base, group.mask);
+                self.give(&active, &self.scene.program.ops[group.pc as usize], 0, &Row([result; LANES]));
+            }
+            if expected != 0 {
+                self.sync(Sync::Acquire { warp });
+            }
+            self.block.warps[warp].last_store = (0, 0);
+            self.block.warps[warp].park(group.next());
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The functions that the driver provides to device code: `printf`, `assert`, `malloc` and `free`.
+
+use super::{Halt, Run, printf};
+use crate::evidence::{Finding, Reason, Severity};
+use crate::sim::Fault;
+use crate::sim::lanes::Lane;
+use crate::sim::observe::undefined::{Mark, Sink, Taint};
+use crate::sim::program::{Call, Callee, LOCAL_START, LOCAL_WINDOW, Line, PARAM_WINDOW, SHARED_WINDOW, SharedLayout};
+use std::cell::Cell;
+
+const HEAP_LABEL: &str = "memory from malloc on the device";
+/// A larger request fails, as it would with any likely heap size.
+const LARGEST_ALLOCATION: u64 = 1 << 30;
+
+/// Reads what one thread can see, without counting or checking the accesses.
+pub struct Reader<'r, 'a, 'm> {
+    run: &'r Run<'a, 'm>,
+    warp: usize,
+    lane: usize,
+    /// The mark of an undefined value that it came across.
+    undefined: Cell<Mark>,
+    /// It looked at memory that blocks may have written.
+    racy: Cell<bool>,
+}
+
+impl Reader<'_, '_, '_> {
+    /// The bytes from a generic address to the end of its memory, and their marks where there are any.
+    fn rest(&self, address: u64) -> Option<(&[u8], &[u16])> {
+        let (block, global) = (&self.run.block, self.run.port.global());
+        let (arena, range) = match address.split() {
+            (low, SHARED_WINDOW) => (&block.shared, SharedLayout::offset(low) as usize..block.shared.bytes.len()),
+            (low, LOCAL_WINDOW) => {
+                let local = &block.warps[self.warp].local;
+                (
+                    local,
+                    self.lane * local.stride() + low.checked_sub(LOCAL_START)? as usize
+                        ..(self.lane + 1) * local.stride(),
+                )
+            }
+            (low, PARAM_WINDOW) => return Some((self.run.scene.launch.params.get(low as usize..)?, &[])),
+            _ => {
+                let index = global.memory.nearest(address)?;
+                let allocation = &global.memory.allocations[index];
+                self.racy.set(self.racy.get() || global.is_watched(index));
+                return Some((
+                    allocation.storage.bytes().get(address.checked_sub(allocation.info.base)? as usize..)?,
+                    &[],
+                ));
+            }
+        };
+        Some((arena.bytes.get(range.clone())?, &arena.marks[range]))
+    }
+
+    pub fn number(&self, address: u64, bytes: usize) -> u64 {
+        let (values, marks) = self.rest(address).unwrap_or_default();
+        self.undefined.set(self.undefined.get().max(Mark(marks.first().copied().unwrap_or(0))));
+        values.iter().take(bytes).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+    }
+
+    pub fn text(&self, address: u64) -> &[u8] {
+        let bytes = self.rest(address).map_or(&b"(null)"[..], |(bytes, _)| bytes);
+        &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
+    }
+}
+
+impl Run<'_, '_> {
+    pub(super) fn builtin(&mut self, call: &Call, line: Line, warp: usize, lane: usize) -> Result<(), Halt> {
+        let (frame, who) = (self.frame(warp, lane), self.who(warp, 1 << lane));
+        let reader = Reader { run: self, warp, lane, undefined: Cell::default(), racy: Cell::default() };
+        let argument = |index: usize| {
+            let place = call.arguments.get(index).cloned().unwrap_or_default();
+            reader.number(u64::join(LOCAL_START + frame + place.start, LOCAL_WINDOW), place.len().min(8))
+        };
+        let first = argument(0);
+        let result = match call.callee {
+            Callee::Printf => {
+                let (text, count) = printf::format(&reader, first, argument(1));
+                let (mark, racy) = (reader.undefined.get(), reader.racy.get());
+                if racy {
+                    self.port.in_turn()?;
+                }
+                // Arguments that the call did not pass at all are the compiler's to warn of.
+                let is_undefined = self.scene.observe && mark > Mark::UNWRITTEN;
+                self.require(Taint { lanes: u32::from(is_undefined) << lane, mark }, Sink::Print, line, warp);
+                self.tally.print(&text);
+                count
+            }
+            Callee::Assert => {
+                let condition = String::from_utf8_lossy(reader.text(first));
+                let message = format!("the assertion `{condition}` fails in {}", self.scene.name(who));
+                return Err(self.fault(Fault::Assert, Finding::error(Reason::Crash, message), line, who));
+            }
+            Callee::Malloc if first > LARGEST_ALLOCATION => 0,
+            Callee::Malloc => {
+                let at = self.scene.program.location(line);
+                self.port.in_turn()?.memory.allocate(first, HEAP_LABEL.into(), at).unwrap_or(0)
+            }
+            _ => {
+                let (scene, memory) = (self.scene, &mut self.port.in_turn()?.memory);
+                let from_heap = memory.find(first).is_some_and(|info| info.label == HEAP_LABEL);
+                if first != 0 && !(from_heap && memory.release(first, scene.program.location(line))) {
+                    self.tally.findings.add(Severity::Error, Reason::MemoryError, [line; 2], |finding| {
+                        let message =
+                            format!("{} frees memory that is already free or not from malloc", scene.name(who));
+                        scene.blame(Finding { message, ..finding }, line, who)
+                    });
+                }
+                0
+            }
+        };
+        if let Some(place) = call.results.first() {
+            let local = &mut self.block.warps[warp].local;
+            let (at, len) = (lane * local.stride() + (frame + place.start) as usize, place.len().min(8));
+            local.bytes[at..at + len].copy_from_slice(&result.to_le_bytes()[..len]);
+            local.mark(at..at + len, Mark::DEFINED);
+        }
+        Ok(())
+    }
+}

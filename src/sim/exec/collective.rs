@@ -1,0 +1,192 @@
+//! Shuffles, votes and the other instructions at which the lanes of a mask wait for each other.
+
+use super::Run;
+use super::warp::Group;
+use crate::evidence::{Finding, Reason, Severity};
+use crate::sim::lanes::{Active, LANES, Row, each, first, lanes_where, vectorised};
+use crate::sim::observe::races::Sync;
+use crate::sim::observe::undefined::{Mark, Source, Taint};
+use crate::sim::program::{Collective, Kind, Shuffle};
+
+/// What the lanes that meet have brought, each from its own op.
+#[derive(Default)]
+struct Inputs {
+    present: u32,
+    members: Row,
+    value: [Row; 2],
+    lane: Row,
+    bounds: Row,
+    taint: Taint,
+}
+
+impl Run<'_, '_> {
+    fn collective_at(&self, group: &Group) -> Collective {
+        if let Kind::Collective(collective) = self.scene.program.ops[group.pc as usize].kind {
+            collective
+        } else {
+            Collective::Sync
+        }
+    }
+
+    pub(super) fn meet(&mut self, warp: usize, group: Group) {
+        let meeting = &mut self.block.warps[warp].meeting;
+        match meeting.iter_mut().find(|other| (other.pc, other.depth) == (group.pc, group.depth)) {
+            Some(other) => other.mask |= group.mask,
+            None => meeting.push(group),
+        }
+        self.try_meeting(warp, self.collective_at(&group), false);
+    }
+
+    /// No group of the warp is ready. Returns whether some can go on now.
+    pub(super) fn end_waiting(&mut self, warp: usize) -> bool {
+        let waiting: Vec<_> = self.block.warps[warp].meeting.iter().map(|group| self.collective_at(group)).collect();
+        waiting.iter().any(|&collective| self.try_meeting(warp, collective, false))
+            || self.block.warps[warp].resting.is_empty() && self.try_meeting(warp, waiting[0], true)
+    }
+
+    /// Lets the lanes go on whose masks are complete or, if `forced`, all. Returns whether there were any.
+    fn try_meeting(&mut self, warp: usize, collective: Collective, forced: bool) -> bool {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut groups = std::mem::take(&mut self.block.warps[warp].meeting);
+                let inputs = self.inputs(warp, collective, &groups);
+                let missing = self.block.warps[warp].live & !inputs.present;
+                let incomplete = inputs.present & lanes_where(|lane| inputs.members[lane] & missing != 0);
+                let going = if forced { inputs.present } else { inputs.present & !incomplete };
+                let strangers = going & lanes_where(|lane| inputs.members[lane] & 1 << lane == 0);
+                if going & incomplete | strangers != 0 {
+                    self.report_mask(warp, &groups, &inputs, if strangers != 0 { strangers } else { incomplete });
+                }
+                if going != 0 {
+                    self.exchange(warp, collective, &inputs, going, &groups);
+                }
+                groups.retain_mut(|group| (group.mask &= !going, group.mask != 0).1);
+                self.block.warps[warp].meeting = groups;
+                going != 0
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn inputs(&self, warp: usize, collective: Collective, groups: &[Group]) -> Inputs {
+        let mut inputs = Inputs::default();
+        for group in groups.iter().filter(|group| self.collective_at(group) == collective) {
+            let active = Active::new(self.block.warps[warp].base, group.mask);
+            let sources = self.scene.program.ops[group.pc as usize].operands.sources;
+            let Inputs { members, value: [low, high], lane, bounds, .. } = &mut inputs;
+            for (row, reg) in [members, low, high, lane, bounds].into_iter().zip(sources) {
+                active.blend(row, active.read(&self.block.rows, reg));
+            }
+            inputs.present |= group.mask;
+            inputs.taint = inputs.taint.or(self.block.taints.get(&active, sources[1]));
+        }
+        inputs
+    }
+
+    #[inline(always)]
+    fn exchange(&mut self, warp: usize, collective: Collective, inputs: &Inputs, going: u32, groups: &[Group]) {
+        let (mut results, mut undefined, mut absent, mut rest) = ([Row::ZERO; 2], 0, 0, going);
+        if let Collective::Shuffle(mode) = collective {
+            let sources;
+            (sources, results[1]) = shuffle_sources(mode, inputs);
+            absent = lanes_where(|lane| going.wrapping_shr(sources[lane]) & 1 == 0);
+            undefined = lanes_where(|lane| inputs.taint.lanes.wrapping_shr(sources[lane]) & 1 != 0);
+            results[0] = Row::from_fn(|lane| inputs.value[0][sources[lane] as usize % LANES]);
+        }
+        while rest != 0 {
+            let members = inputs.members[first(rest)];
+            let (team, lanes) = (members & going, rest & lanes_where(|lane| inputs.members[lane] == members));
+            if !matches!(collective, Collective::Shuffle(_)) {
+                let (active, values) = (Active::new(0, lanes), team_result(collective, inputs, team));
+                (0..2).for_each(|row| active.blend(&mut results[row], &values[row]));
+                // The bits of a ballot that come from undefined lanes are usually masked off.
+                undefined |= if team & inputs.taint.lanes != 0 && collective != Collective::Ballot { lanes } else { 0 };
+            }
+            self.sync(Sync::Warp { warp, lanes: team, whole: self.block.warps[warp].live & !team == 0 });
+            rest &= !lanes;
+        }
+        for group in
+            groups.iter().map(|group| Group { mask: group.mask & going, ..*group }).filter(|group| group.mask != 0)
+        {
+            let (op, active) =
+                (&self.scene.program.ops[group.pc as usize], Active::new(self.block.warps[warp].base, group.mask));
+            self.give(&active, op, 0, &results[0]);
+            self.give(&active, op, 1, &results[1]);
+            if self.scene.observe && undefined | absent != 0 {
+                let from_absent = Taint { lanes: absent & going, mark: Mark::new(Source::AbsentLane, op.line) };
+                self.block.taints.set(
+                    &active,
+                    op.operands.targets[0],
+                    Taint { lanes: undefined & going, ..inputs.taint }.or(from_absent),
+                );
+            }
+            self.tally.lines[op.line as usize].shuffles += u64::from(matches!(collective, Collective::Shuffle(_)));
+            self.block.warps[warp].park(group.next());
+        }
+    }
+
+    #[cold]
+    fn report_mask(&mut self, warp: usize, groups: &[Group], inputs: &Inputs, lanes: u32) {
+        let (scene, lane, who) = (self.scene, first(lanes), self.who(warp, lanes));
+        let Some(group) = groups.iter().find(|group| group.mask & 1 << lane != 0) else { return };
+        let (line, members) = (scene.program.ops[group.pc as usize].line, inputs.members[lane]);
+        let missing = members & self.block.warps[warp].live & !inputs.present;
+        self.tally.findings.add(Severity::Error, Reason::BarrierError, [line; 2], |finding| {
+            let (problem, hint) = match members & 1 << lane {
+                0 => (
+                    format!("leaves out its own lane, {lane}"),
+                    "the mask is the first argument, and has a bit for each lane that calls",
+                ),
+                _ => (
+                    format!("names lane {}, which does not come here", first(missing)),
+                    "let every lane of the mask make the call, or make the mask with __ballot_sync before the branch",
+                ),
+            };
+            let message = format!("{} passes the mask {members:#010x}, which {problem}", scene.name(who));
+            scene.blame(Finding { message, ..finding.hint(hint) }, line, who)
+        });
+    }
+}
+
+/// The lane that each lane reads, and whether that lay within its segment.
+#[inline(always)]
+fn shuffle_sources(mode: Shuffle, inputs: &Inputs) -> (Row, Row) {
+    let (mut sources, mut valid) = (Row::ZERO, Row::ZERO);
+    for lane in 0..LANES {
+        let (own, amount, bounds) = (lane as i32, inputs.lane[lane] as i32 & 31, inputs.bounds[lane] as i32);
+        let segment = bounds >> 8 & 31;
+        let limit = own & segment | bounds & 31 & !segment;
+        let source = match mode {
+            Shuffle::Up => own.wrapping_sub(amount),
+            Shuffle::Down => own.wrapping_add(amount),
+            Shuffle::Butterfly => own ^ amount,
+            Shuffle::Index => own & segment | amount & !segment,
+        };
+        let within = if mode == Shuffle::Up { source >= limit } else { source <= limit };
+        (sources[lane], valid[lane]) = if within { (source as u32, u32::MAX) } else { (own as u32, 0) };
+    }
+    (sources, valid)
+}
+
+/// The two results of any other collective for the lanes of one mask.
+#[inline(always)]
+fn team_result(collective: Collective, inputs: &Inputs, team: u32) -> [Row; 2] {
+    let [low, high] = &inputs.value;
+    let (votes, truth) = (low.mask() & team, |holds: bool| u32::from(holds).wrapping_neg());
+    let like = |lane: usize| team & lanes_where(|other| low[other] == low[lane] && high[other] == high[lane]);
+    let value = match collective {
+        Collective::Ballot => votes,
+        Collective::All => truth(votes == team),
+        Collective::Any => truth(votes != 0),
+        Collective::Uniform => truth(votes == 0 || votes == team),
+        Collective::MatchAny => return [Row::from_fn(like), Row::ZERO],
+        Collective::MatchAll => team & truth(like(first(team)) == team),
+        Collective::Reduce(combine) => {
+            each(team).map(|lane| u64::from(low[lane])).reduce(|sum, value| combine.apply(sum, value, 0)).unwrap_or(0)
+                as u32
+        }
+        Collective::Sync | Collective::Shuffle(_) => 0,
+    };
+    [Row([value; LANES]), Row([truth(value != 0); LANES])]
+}

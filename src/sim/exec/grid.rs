@@ -1,0 +1,202 @@
+//! Runs the blocks of a launch.
+//!
+//! The outcome is always that of running them in order, a block making way for others only while it polls. To use
+//! more cores, batches of blocks run ahead of their turn with a journal. A batch that read nothing which the
+//! batches before it wrote is replayed; any other is run again in its turn.
+
+use super::block::{Block, Progress};
+use super::global::{Global, Port};
+use super::journal::{Journal, Words};
+use super::{Halt, Run};
+use crate::evidence::LaunchProfile;
+use crate::sim::lanes::LANES;
+use crate::sim::observe::Tally;
+use crate::sim::program::{MULTIPROCESSORS, Program};
+use crate::sim::scene::Scene;
+use crate::sim::{Launch, Memory, Module, Options, Outcome, Stop, Unsupported};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+/// The warp instructions that a batch should take, and the fewest that are worth waking a core for.
+const BATCH_COST: u64 = 200_000;
+const LEAST_BATCH_COST: u64 = 15_000;
+
+/// Runs one kernel to its end.
+pub fn launch(module: &Module, memory: &mut Memory, launch: &Launch, options: &Options) -> Outcome {
+    let scene = match module.program(launch.symbol).and_then(|program| scene(program, launch, options)) {
+        Ok(scene) => scene,
+        Err(unsupported) => {
+            let (kernel, grid, block) = (crate::sim::decode::plain_name(launch.symbol), launch.grid, launch.block);
+            let profile = LaunchProfile { kernel, grid, block, ..LaunchProfile::default() };
+            return Outcome { profile, stop: Some(Stop::Unsupported(unsupported)), ..Outcome::default() };
+        }
+    };
+    let (global, tally) = (Global::new(&scene, memory), Tally::new(scene.program));
+    let mut grid = Grid { scene: &scene, options, global, tally, next: 0, spare: Vec::new(), journals: Vec::new() };
+    let stop = if let Err(Halt::Stop(stop)) = grid.run() { Some(*stop) } else { None };
+    let Grid { global, mut tally, .. } = grid;
+    tally.findings.prepend(global.findings);
+    tally.finish(&scene, stop)
+}
+
+fn scene<'a>(program: &'a Program, launch: &'a Launch, options: &Options) -> Result<Scene<'a>, Unsupported> {
+    let volume = |size: [u32; 3]| size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let (blocks, threads) = (volume(launch.grid), volume(launch.block) as usize);
+    if !(1..=1024).contains(&threads) || launch.dynamic_shared_bytes > 1 << 19 {
+        return Err(Unsupported::new("a launch that is too large for the device"));
+    }
+    let dynamic = program.shared.arrays.last().filter(|array| array.bytes.is_none());
+    let shared_bytes = dynamic.map_or(program.shared.static_bytes, |array| array.offset + launch.dynamic_shared_bytes);
+    Ok(Scene {
+        program,
+        launch,
+        observe: options.observe,
+        blocks,
+        threads,
+        warps: threads.div_ceil(LANES),
+        shared_bytes,
+    })
+}
+
+/// The threads are kept from one launch to the next. Without them the launch runs on one core.
+fn pool(jobs: usize) -> Option<Arc<ThreadPool>> {
+    static POOL: Mutex<Option<Arc<ThreadPool>>> = Mutex::new(None);
+    let mut pool = POOL.lock().ok()?;
+    if pool.as_ref().is_none_or(|pool| pool.current_num_threads() != jobs) {
+        *pool = ThreadPoolBuilder::new().num_threads(jobs).build().ok().map(Arc::new);
+    }
+    pool.clone()
+}
+
+struct Grid<'a> {
+    scene: &'a Scene<'a>,
+    options: &'a Options,
+    global: Global<'a>,
+    tally: Tally,
+    /// The first block that has not started.
+    next: u64,
+    spare: Vec<Block>,
+    journals: Vec<Journal>,
+}
+
+impl Grid<'_> {
+    fn run(&mut self) -> Result<(), Halt> {
+        let (scene, mut stalled, mut setbacks, mut ahead_from) = (self.scene, VecDeque::new(), 0, 0);
+        // As many as an H100 holds at once. A kernel that needs more to get on hangs there too.
+        let most_resident = MULTIPROCESSORS as usize * (64 / scene.warps).min(32);
+        let mut retries = 0;
+        while self.next < scene.blocks || !stalled.is_empty() {
+            if stalled.is_empty() && self.next >= ahead_from && self.run_ahead(&mut setbacks) {
+                // After a setback, ever more blocks run in turn before the next attempt.
+                ahead_from = self.next + if setbacks == 0 { 0 } else { 1 << (2 * setbacks).min(62) };
+                continue;
+            }
+            let may_start = self.next < scene.blocks && stalled.len() < most_resident && retries == 0;
+            let mut block = if may_start { None } else { stalled.pop_front() }.unwrap_or_else(|| self.start_next());
+            retries -= usize::from(retries > 0);
+            match self.run_in_turn(&mut block)? {
+                Progress::Stalled => stalled.push_back(block),
+                Progress::Finished => {
+                    // What the stalled blocks wait for may have happened now.
+                    retries = stalled.len();
+                    self.spare.push(block);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn start_next(&mut self) -> Block {
+        let mut block = self.spare.pop().unwrap_or_else(|| Block::new(self.scene));
+        block.start(self.scene, self.next, self.tally.spent);
+        self.next += 1;
+        block
+    }
+
+    fn run_in_turn(&mut self, block: &mut Block) -> Result<Progress, Halt> {
+        let (scene, before, port) = (self.scene, self.tally.spent, Port::InTurn(&mut self.global));
+        let mut run = Run { scene, block, port, tally: &mut self.tally, budget: self.options.budget };
+        run.check_budget(0, 0..0, 1)?;
+        let progress = run.run_block()?;
+        scene.program.block_cost.store(self.tally.spent - before, Relaxed);
+        Ok(progress)
+    }
+
+    /// Shares out the next blocks, if there is enough to share.
+    fn batches(&self) -> Option<Vec<Range<u64>>> {
+        let (cost, left) = (self.scene.program.block_cost.load(Relaxed), self.scene.blocks - self.next);
+        let cores = (self.options.jobs as u64).min(left).min(left.saturating_mul(cost) / LEAST_BATCH_COST);
+        let size = (BATCH_COST / cost.max(1)).clamp(1, left.div_ceil(cores.max(1)));
+        let batch = |index: u64| self.next + index * size..(self.next + (index + 1) * size).min(self.scene.blocks);
+        (cores > 1).then(|| (0..cores).map(batch).filter(|blocks| !blocks.is_empty()).collect())
+    }
+
+    /// Returns whether it tried. It counts a setback if some batch was in vain.
+    fn run_ahead(&mut self, setbacks: &mut u32) -> bool {
+        let Some((batches, pool)) = self.batches().and_then(|batches| Some((batches, pool(self.options.jobs - 1)?)))
+        else {
+            return false;
+        };
+        let (scene, global, budget) = (self.scene, &self.global, self.options.budget.saturating_sub(self.tally.spent));
+        // A block that sees stale memory may never end.
+        let budget = budget.min(scene.program.block_cost.load(Relaxed).max(BATCH_COST).saturating_mul(64));
+        self.spare.resize_with(self.spare.len().max(batches.len()), || Block::new(scene));
+        self.journals.resize_with(self.journals.len().max(batches.len()), Journal::default);
+        let mut tallies: Vec<Option<Tally>> = batches.iter().map(|_| None).collect();
+        let mut jobs: Vec<_> = batches.iter().zip(&mut self.spare).zip(&mut self.journals).zip(&mut tallies).collect();
+        let work = |(((blocks, block), journal), tally): &mut (
+            ((&Range<u64>, &mut Block), &mut Journal),
+            &mut Option<Tally>,
+        )| {
+            **tally = run_batch(scene, global, (*blocks).clone(), block, journal, budget);
+        };
+        let (own, others) = jobs.split_at_mut(1);
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| others.par_iter_mut().with_max_len(1).for_each(work));
+            own.iter_mut().for_each(work);
+        });
+        *setbacks += u32::from(!self.commit(batches, tallies));
+        true
+    }
+
+    /// Replays batches for as long as they are valid, and returns whether all were.
+    fn commit(&mut self, batches: Vec<Range<u64>>, tallies: Vec<Option<Tally>>) -> bool {
+        let (journals, mut written) = (&self.journals[..batches.len()], Words::default());
+        for (index, (blocks, tally)) in batches.into_iter().zip(tallies).enumerate() {
+            let within_budget = |tally: &Tally| self.tally.spent + tally.spent <= self.options.budget;
+            let Some(tally) = tally.filter(|tally| within_budget(tally) && !journals[index].read_any_of(&written))
+            else {
+                return false;
+            };
+            journals[index].replay(self.scene, &mut self.global);
+            if journals[index + 1..].iter().any(Journal::has_reads) {
+                written.extend(&journals[index].written);
+            }
+            self.scene.program.block_cost.store(tally.spent / (blocks.end - blocks.start), Relaxed);
+            self.tally.append(tally);
+            self.next = blocks.end;
+        }
+        true
+    }
+}
+
+fn run_batch(
+    scene: &Scene,
+    global: &Global,
+    blocks: Range<u64>,
+    block: &mut Block,
+    journal: &mut Journal,
+    budget: u64,
+) -> Option<Tally> {
+    let mut tally = Tally::new(scene.program);
+    journal.clear();
+    for index in blocks {
+        block.start(scene, index, tally.spent);
+        Run { scene, block, port: Port::Ahead(global, journal), tally: &mut tally, budget }.run_block().ok()?;
+    }
+    Some(tally)
+}

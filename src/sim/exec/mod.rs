@@ -1,0 +1,77 @@
+//! Runs a program: the grid block by block, a block warp by warp, a warp 32 lanes at a time.
+
+mod access;
+mod arena;
+mod barrier;
+mod block;
+mod builtin;
+mod call;
+mod collective;
+mod global;
+mod grid;
+mod journal;
+mod printf;
+mod transfer;
+mod warp;
+
+pub use grid::launch;
+
+use super::observe::Tally;
+use super::observe::races::Sync;
+use super::observe::undefined::{self, Sink, Taint};
+use super::program::Line;
+use super::scene::{Scene, Who};
+use super::{Fault, Stop, lanes};
+use crate::evidence::Finding;
+use block::Block;
+use global::Port;
+
+/// Why a block cannot go on.
+enum Halt {
+    Stop(Box<Stop>),
+    /// It ran ahead of its turn and has met something that depends on the blocks before it.
+    OutOfTurn,
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(Box::new(stop))
+    }
+}
+
+/// One block at work.
+struct Run<'a, 'm> {
+    scene: &'a Scene<'a>,
+    block: &'a mut Block,
+    port: Port<'a, 'm>,
+    tally: &'a mut Tally,
+    /// What `tally.spent` may reach.
+    budget: u64,
+}
+
+impl Run<'_, '_> {
+    fn who(&self, warp: usize, mask: u32) -> Who {
+        Who { block: self.block.index, thread: warp * lanes::LANES + lanes::first(mask) }
+    }
+
+    fn sync(&mut self, sync: Sync) {
+        if self.scene.observe {
+            self.block.races.sync(sync);
+            self.port.sync(sync);
+        }
+    }
+
+    fn fault(&mut self, fault: Fault, finding: Finding, line: Line, who: Who) -> Halt {
+        self.tally.findings.add_last(line, self.scene.blame(finding, line, who));
+        Stop::Fault(fault).into()
+    }
+
+    /// Reports the undefined lanes of a value that is about to matter.
+    #[inline(always)]
+    fn require(&mut self, taint: Taint, sink: Sink, line: Line, warp: usize) {
+        if taint.lanes != 0 {
+            let who = self.who(warp, taint.lanes);
+            undefined::report(self.scene, &mut self.tally.findings, taint.mark, sink, line, who);
+        }
+    }
+}

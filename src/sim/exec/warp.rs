@@ -1,0 +1,301 @@
+//! The interpreter. A warp's lanes form groups, and the group that is furthest behind runs.
+
+use super::arena::Arena;
+use super::global::Port;
+use super::{Halt, Run};
+use crate::evidence::{Finding, Reason};
+use crate::sim::lanes::{Active, LANES, Lane, Row, each, lanes_where, vectorised};
+use crate::sim::observe::races::Sync;
+use crate::sim::observe::spread::Work;
+use crate::sim::observe::undefined::{Mark, Sink, Source, Taint};
+use crate::sim::program::{Kind, Op};
+use crate::sim::{Fault, Stop, Unsupported};
+use crate::text::grouped;
+
+/// Lanes at the same op and the same depth of calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Group {
+    pub pc: u32,
+    pub depth: u32,
+    pub mask: u32,
+}
+
+impl Group {
+    /// The lowest runs first.
+    #[inline(always)]
+    fn rank(self) -> u64 {
+        u64::join(self.pc, !self.depth)
+    }
+
+    pub fn next(self) -> Self {
+        Self { pc: self.pc + 1, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Warp {
+    /// Where its rows start.
+    pub base: usize,
+    /// The lanes that have not exited.
+    pub live: u32,
+    /// The next to run is last.
+    pub ready: Vec<Group>,
+    /// Groups that poll in vain and have given way.
+    pub resting: Vec<Group>,
+    /// Groups at a shuffle or the like, waiting for the other lanes of its mask.
+    pub meeting: Vec<Group>,
+    pub local: Arena,
+    /// Per lane, for each call in progress: the saved rows, the frame, the callee and the op of the call.
+    pub stacks: Vec<Vec<u32>>,
+    pub work: Work,
+    /// It has looked at a flag since it last went round a loop.
+    pub polled: bool,
+    pub just_fenced: bool,
+    /// The op and lanes of its last store to global memory.
+    pub last_store: (u32, u32),
+    /// Rounds of polling since it last gave way: those in a row that changed nothing, and all.
+    polls: (u32, u32),
+    seen_changes: u64,
+}
+
+impl Warp {
+    pub fn new(base: usize) -> Self {
+        Self { base, ..Self::default() }
+    }
+
+    pub fn start(&mut self, all: Group, frame: u32) {
+        [&mut self.ready, &mut self.resting, &mut self.meeting].into_iter().for_each(Vec::clear);
+        self.ready.push(all);
+        self.stacks.iter_mut().for_each(Vec::clear);
+        self.local.reset(frame as usize * LANES);
+        (self.live, self.work, self.polled, self.just_fenced) = (all.mask, Work::default(), false, false);
+        (self.last_store, self.polls, self.seen_changes) = ((0, 0), (0, 0), 0);
+    }
+
+    /// Makes a group ready, as part of any that is at the same place.
+    #[inline(always)]
+    pub fn park(&mut self, group: Group) {
+        let place = self.ready.iter().rposition(|other| other.rank() >= group.rank());
+        match place {
+            Some(place) if self.ready[place].rank() == group.rank() => self.ready[place].mask |= group.mask,
+            _ if place.map_or(0, |place| place + 1) == self.ready.len() => self.ready.push(group),
+            _ => self.ready.insert(place.map_or(0, |place| place + 1), group),
+        }
+    }
+
+    /// Returns whether it has anything to run.
+    pub fn wake(&mut self) -> bool {
+        while let Some(group) = self.resting.pop() {
+            self.park(group);
+        }
+        !self.ready.is_empty()
+    }
+
+    /// The op at which a group at this depth catches up with the next.
+    #[inline(always)]
+    fn rejoin(&self, depth: u32) -> u32 {
+        self.ready.last().filter(|next| next.depth == depth).map_or(u32::MAX, |next| next.pc)
+    }
+
+    /// Counts a round of a polling loop, and says whether it is time to let others run.
+    fn gives_way(&mut self, changes: u64) -> bool {
+        let idle = if changes == self.seen_changes { self.polls.0 + 1 } else { 0 };
+        let gives_way = idle >= 8 || self.polls.1 >= 256;
+        self.polls = if gives_way { (0, 0) } else { (idle, self.polls.1 + 1) };
+        (self.polled, self.seen_changes) = (false, changes);
+        gives_way
+    }
+}
+
+impl Run<'_, '_> {
+    /// How long a launch goes on after its budget is spent, to see which loop it is that does not end.
+    const OVERTIME: u64 = 1 << 14;
+
+    /// Runs until every lane has exited, waits at a barrier, or has given way.
+    pub(super) fn run_warp(&mut self, warp: usize) -> Result<(), Halt> {
+        vectorised(
+            #[inline(always)]
+            || loop {
+                while let Some(group) = self.block.warps[warp].ready.pop() {
+                    self.run_group(warp, group)?;
+                }
+                if self.block.warps[warp].meeting.is_empty() || !self.end_waiting(warp) {
+                    return Ok(());
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn run_group(&mut self, warp: usize, group: Group) -> Result<(), Halt> {
+        let (ops, depth) = (&self.scene.program.ops[..], group.depth);
+        let mut active = Active::new(self.block.warps[warp].base, group.mask);
+        let (mut start, mut pc, mut rejoin) = (group.pc, group.pc, self.block.warps[warp].rejoin(depth));
+        while pc < rejoin {
+            let op = &ops[pc as usize];
+            pc += 1;
+            let (target, taken) = match &op.kind {
+                Kind::Compute(lanewise, form) => {
+                    if self.block.taints.any() {
+                        self.block.taints.propagate(*form, &op.operands, &self.block.rows, &active);
+                    }
+                    lanewise(&mut self.block.rows, &active, &op.operands);
+                    continue;
+                }
+                Kind::Access(site) => {
+                    self.access(*site, &op.operands, warp, &active)
+                        .inspect_err(|_| self.tally.ran(start, pc, active.mask))?;
+                    continue;
+                }
+                Kind::Branch { target, when } => {
+                    let predicate = op.operands.sources[0];
+                    self.require(self.block.taints.get(&active, predicate), Sink::Branch, op.line, warp);
+                    let holds = active.read(&self.block.rows, predicate).mask();
+                    (*target, active.mask & if *when { holds } else { !holds })
+                }
+                Kind::Jump(target) => (*target, active.mask),
+                _ => {
+                    self.tally.ran(start, pc, active.mask);
+                    return self.rare(op, warp, Group { pc: pc - 1, depth, mask: active.mask }, &active);
+                }
+            };
+            if taken == 0 {
+                continue;
+            }
+            self.tally.ran(start, pc, active.mask);
+            let (mut near, mut far) =
+                (Group { pc: target, depth, mask: taken }, Group { pc, depth, mask: active.mask & !taken });
+            let loops = target < pc;
+            if far.mask != 0 {
+                self.tally.lines[op.line as usize].divergent_branches += u64::from(op.counted);
+                (near, far) = if loops { (near, far) } else { (far, near) };
+                self.block.warps[warp].park(far);
+                (rejoin, active) = (rejoin.min(far.pc), Active::new(active.base, near.mask));
+            }
+            if loops && (self.block.warps[warp].polled || self.is_overdue()) && self.looped(warp, pc - 1, near)? {
+                return Ok(());
+            }
+            (start, pc) = (near.pc, near.pc);
+        }
+        self.tally.ran(start, pc, active.mask);
+        self.block.warps[warp].park(Group { pc, depth, mask: active.mask });
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn is_overdue(&self) -> bool {
+        self.tally.spent > self.budget
+    }
+
+    /// A group has jumped back from the op `from`. Returns whether it now rests.
+    fn looped(&mut self, warp: usize, from: u32, group: Group) -> Result<bool, Halt> {
+        self.check_budget(warp, group.pc..from, group.mask)?;
+        let (changes, warp) = (self.block.changes, &mut self.block.warps[warp]);
+        let rests = warp.polled && warp.gives_way(changes);
+        warp.resting.extend(rests.then_some(group));
+        Ok(rests)
+    }
+
+    /// `ops` is the loop that the lanes go round, or an empty range at any other op.
+    pub(super) fn check_budget(&mut self, warp: usize, ops: std::ops::Range<u32>, mask: u32) -> Result<(), Halt> {
+        if !self.is_overdue() {
+            return Ok(());
+        }
+        self.port.in_turn()?;
+        let here = (ops.start, ops.end, self.who(warp, mask));
+        let widest = self.block.overtime_loop.filter(|other| other.1 - other.0 >= here.1 - here.0).unwrap_or(here);
+        self.block.overtime_loop = Some(widest);
+        if self.tally.spent - self.budget < Self::OVERTIME {
+            return Ok(());
+        }
+        let ((_, end, who), program) = (widest, self.scene.program);
+        let (name, budget, line) = (self.scene.name(who), grouped(self.budget), program.ops[end as usize].line);
+        let message =
+            format!("`{}` has not ended after {budget} warp instructions; {name} is still here", program.name);
+        let hint =
+            "check that the loop's condition becomes false for every thread, and that what it waits for can happen";
+        self.tally
+            .findings
+            .add_last(line, self.scene.blame(Finding::error(Reason::Timeout, message).hint(hint), line, who));
+        Err(Stop::Budget.into())
+    }
+
+    /// Executes any other op, and parks the lanes that go on.
+    fn rare(&mut self, op: &Op, warp: usize, group: Group, active: &Active) -> Result<(), Halt> {
+        if matches!(&self.port, Port::Ahead(_, journal) if journal.is_full()) {
+            return Err(Halt::OutOfTurn);
+        }
+        match &op.kind {
+            Kind::Barrier(barrier) => return self.arrive(*barrier, op, warp, group, active),
+            Kind::Collective(_) => return Ok(self.meet(warp, group)),
+            Kind::Call(call) => return self.call(call, op, warp, group, active),
+            Kind::Return => return Ok(self.return_from_call(warp, group)),
+            Kind::Switch(targets) => return self.switch(targets, op, warp, group, active),
+            Kind::Exit => return Ok(self.exit(warp, group.mask)),
+            Kind::Trap => return Err(self.trap(op, warp, group.mask)),
+            Kind::Unsupported(what) => {
+                let at = self.scene.program.location(op.line);
+                return Err(Stop::Unsupported(Unsupported { what: what.to_string(), at }).into());
+            }
+            Kind::Fence => {
+                (self.block.warps[warp].polled, self.block.warps[warp].just_fenced) = (true, true);
+                self.sync(Sync::Fence);
+            }
+            Kind::Sleep => self.block.warps[warp].polled = true,
+            Kind::ActiveMask => self.give(active, op, 0, &Row([group.mask; LANES])),
+            Kind::Clock => {
+                // Time runs faster the more it is looked at, so that waiting for the clock costs little.
+                let time = self.tally.spent.wrapping_sub(self.block.clock_origin);
+                self.block.clock_origin = self.block.clock_origin.wrapping_sub((time / 256).min(1 << 16));
+                self.give(active, op, 0, &Row([time.split().0; LANES]));
+                self.give(active, op, 1, &Row([time.split().1; LANES]));
+            }
+            Kind::Undefine if self.scene.observe => {
+                let taint = Taint { lanes: group.mask, mark: Mark::new(Source::Variable, op.line) };
+                self.block.taints.set(active, op.operands.targets[0], taint);
+            }
+            _ => {}
+        }
+        self.block.warps[warp].park(group.next());
+        Ok(())
+    }
+
+    /// Writes a defined value to one of an op's targets, if it has that target.
+    #[inline(always)]
+    pub(super) fn give(&mut self, active: &Active, op: &Op, target: usize, value: &Row) {
+        let target = op.operands.targets[target];
+        if !target.is_common() {
+            active.write(&mut self.block.rows, target, value);
+            self.block.taints.set(active, target, Taint::default());
+        }
+    }
+
+    pub(super) fn trap(&mut self, op: &Op, warp: usize, mask: u32) -> Halt {
+        let who = self.who(warp, mask);
+        let message = format!("{} stops the kernel with a trap", self.scene.name(who));
+        self.fault(Fault::Trap, Finding::error(Reason::Crash, message), op.line, who)
+    }
+
+    fn switch(&mut self, targets: &[u32], op: &Op, warp: usize, group: Group, active: &Active) -> Result<(), Halt> {
+        self.require(self.block.taints.get(active, op.operands.sources[0]), Sink::Branch, op.line, warp);
+        self.check_budget(warp, group.pc..group.pc, group.mask)?;
+        let (indexes, mut rest) = (*active.read(&self.block.rows, op.operands.sources[0]), group.mask);
+        let parts = lanes_where(|lane| indexes[lane] != indexes[crate::sim::lanes::first(rest)]) & rest != 0;
+        self.tally.lines[op.line as usize].divergent_branches += u64::from(parts);
+        while let Some(lane) = each(rest).next() {
+            let mask = rest & lanes_where(|other| indexes[other] == indexes[lane]);
+            let Some(&pc) = targets.get(indexes[lane] as usize) else { return Err(self.trap(op, warp, mask)) };
+            self.block.warps[warp].park(Group { pc, mask, ..group });
+            rest &= !mask;
+        }
+        Ok(())
+    }
+
+    fn exit(&mut self, warp: usize, mask: u32) {
+        self.block.warps[warp].live &= !mask;
+        let (pc, lanes) = self.block.warps[warp].last_store;
+        if lanes & mask != 0 && self.block.furthest_leaver.is_none_or(|(furthest, _)| pc > furthest) {
+            self.block.furthest_leaver = Some((pc, self.who(warp, lanes & mask)));
+        }
+    }
+}

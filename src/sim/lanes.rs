@@ -1,0 +1,286 @@
+//! Registers as rows of 32 lanes, and loops over them that the compiler turns into vector code.
+//!
+//! A 64-bit register is two rows. A predicate is a row of all ones or all zeros. A register narrower than
+//! 32 bits has arbitrary upper bits.
+#![allow(unsafe_code)]
+
+use std::ops::{Deref, DerefMut};
+
+pub const LANES: usize = 32;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[repr(align(64))]
+pub struct Row(pub [u32; LANES]);
+
+impl Deref for Row {
+    type Target = [u32; LANES];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl DerefMut for Row {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl Row {
+    pub const ZERO: Self = Self([0; LANES]);
+
+    #[inline(always)]
+    pub fn from_fn(mut value: impl FnMut(usize) -> u32) -> Self {
+        let mut row = Self::ZERO;
+        for lane in 0..LANES {
+            row[lane] = value(lane);
+        }
+        row
+    }
+
+    /// All ones in the lanes of `mask`.
+    #[inline(always)]
+    pub fn from_mask(mask: u32) -> Self {
+        Self::from_fn(|lane| if mask & 1 << lane != 0 { u32::MAX } else { 0 })
+    }
+
+    /// The lanes that are not zero.
+    #[inline(always)]
+    pub fn mask(&self) -> u32 {
+        lanes_where(|lane| self[lane] != 0)
+    }
+}
+
+#[inline(always)]
+pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+    let mut mask = 0;
+    for lane in 0..LANES {
+        mask |= if test(lane) { 1 << lane } else { 0 };
+    }
+    mask
+}
+
+/// The lanes of `mask`, lowest first.
+#[inline(always)]
+pub fn each(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| first(mask));
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+#[inline(always)]
+pub fn first(mask: u32) -> usize {
+    mask.trailing_zeros() as usize % LANES
+}
+
+/// A row of each warp or, with the top bit set, one that all warps of a block share and only read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reg(pub u32);
+
+impl Reg {
+    const COMMON: u32 = 1 << 31;
+    /// Reads as zero. It also fills the operands that an instruction does not have.
+    pub const ZERO: Self = Self::common(0);
+
+    pub const fn common(index: usize) -> Self {
+        Self(index as u32 | Self::COMMON)
+    }
+
+    pub fn is_common(self) -> bool {
+        self.0 & Self::COMMON != 0
+    }
+
+    pub fn number(self) -> usize {
+        (self.0 & !Self::COMMON) as usize
+    }
+
+    /// Its place in a block's rows, where the common ones come first and the warp's own start at `base`.
+    #[inline(always)]
+    pub fn place(self, base: usize) -> usize {
+        self.number().wrapping_add(if self.is_common() { 0 } else { base })
+    }
+}
+
+/// The low and the high row of a value.
+pub type Value = [Reg; 2];
+
+/// Lanewise instructions keep value `n` in rows `2n` and `2n + 1`.
+#[derive(Debug, Clone, Copy)]
+pub struct Operands {
+    pub targets: [Reg; 4],
+    pub sources: [Reg; 8],
+}
+
+/// The lanes of one warp that execute together.
+#[derive(Clone, Copy)]
+pub struct Active {
+    pub base: usize,
+    pub mask: u32,
+    spread: Row,
+}
+
+impl Active {
+    #[inline(always)]
+    pub fn new(base: usize, mask: u32) -> Self {
+        Self { base, mask, spread: Row::from_mask(mask) }
+    }
+
+    #[inline(always)]
+    pub fn read<'a>(&self, rows: &'a [Row], reg: Reg) -> &'a Row {
+        &rows[reg.place(self.base)]
+    }
+
+    #[inline(always)]
+    pub fn write(&self, rows: &mut [Row], reg: Reg, value: &Row) {
+        self.blend(&mut rows[reg.place(self.base)], value);
+    }
+
+    #[inline(always)]
+    pub fn blend(&self, row: &mut Row, value: &Row) {
+        *row = Row::from_fn(|lane| value[lane] & self.spread[lane] | row[lane] & !self.spread[lane]);
+    }
+}
+
+/// What one lane of an operand can hold.
+pub trait Lane: Copy + 'static {
+    const ROWS: usize;
+    fn join(low: u32, high: u32) -> Self;
+    fn split(self) -> (u32, u32);
+}
+
+macro_rules! lane {
+    ($($ty:ty, $rows:expr, |$bits:ident| $from:expr, |$value:ident| $to:expr;)*) => {$(
+        impl Lane for $ty {
+            const ROWS: usize = $rows;
+
+            #[inline(always)]
+            fn join(low: u32, high: u32) -> Self {
+                let $bits = u64::from(low) | u64::from(high) << 32;
+                $from
+            }
+
+            #[inline(always)]
+            fn split(self) -> (u32, u32) {
+                let $value = self;
+                let bits: u64 = $to;
+                (bits as u32, (bits >> 32) as u32)
+            }
+        }
+    )*};
+}
+
+lane! {
+    (), 0, |_bits| (), |_value| 0;
+    bool, 1, |bits| bits != 0, |value| if value { u64::MAX } else { 0 };
+    u32, 1, |bits| bits as u32, |value| value.into();
+    i32, 1, |bits| bits as i32, |value| value as u64;
+    f32, 1, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into();
+    u64, 2, |bits| bits, |value| value;
+    i64, 2, |bits| bits as i64, |value| value as u64;
+    f64, 2, |bits| f64::from_bits(bits), |value| value.to_bits();
+}
+
+/// An instruction that computes each lane's result from that lane's operands.
+pub type Lanewise = Box<dyn Fn(&mut [Row], &Active, &Operands) + Send + Sync>;
+
+pub fn unary<A: Lane, D: Lane>(f: impl Fn(A) -> D + Send + Sync + 'static) -> Lanewise {
+    ternary(
+        #[inline(always)]
+        move |a, (), ()| f(a),
+    )
+}
+
+pub fn binary<A: Lane, B: Lane, D: Lane>(f: impl Fn(A, B) -> D + Send + Sync + 'static) -> Lanewise {
+    ternary(
+        #[inline(always)]
+        move |a, b, ()| f(a, b),
+    )
+}
+
+/// `f` runs on idle lanes too, so it must accept any values.
+pub fn ternary<A: Lane, B: Lane, C: Lane, D: Lane>(f: impl Fn(A, B, C) -> D + Send + Sync + 'static) -> Lanewise {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        fn with_avx2<A: Lane, B: Lane, C: Lane, D: Lane>(f: impl Fn(A, B, C) -> D + Send + Sync + 'static) -> Lanewise {
+            Box::new(move |rows, active, operands| apply(&f, rows, active, operands))
+        }
+        // SAFETY: the processor has these features.
+        return unsafe { with_avx2(f) };
+    }
+    Box::new(move |rows, active, operands| apply(&f, rows, active, operands))
+}
+
+#[inline(always)]
+fn apply<A: Lane, B: Lane, C: Lane, D: Lane>(
+    f: &impl Fn(A, B, C) -> D,
+    rows: &mut [Row],
+    active: &Active,
+    operands: &Operands,
+) {
+    #[inline(always)]
+    fn fetch<'a, T: Lane>(rows: &'a [Row], active: &Active, regs: &[Reg]) -> (&'a Row, &'a Row) {
+        let low = if T::ROWS > 0 { active.read(rows, regs[0]) } else { &Row::ZERO };
+        (low, if T::ROWS > 1 { active.read(rows, regs[1]) } else { &Row::ZERO })
+    }
+    let a = fetch::<A>(rows, active, &operands.sources[..2]);
+    let b = fetch::<B>(rows, active, &operands.sources[2..4]);
+    let c = fetch::<C>(rows, active, &operands.sources[4..6]);
+    let (mut low, mut high) = (Row::ZERO, Row::ZERO);
+    for i in 0..LANES {
+        (low[i], high[i]) = f(A::join(a.0[i], a.1[i]), B::join(b.0[i], b.1[i]), C::join(c.0[i], c.1[i])).split();
+    }
+    active.write(rows, operands.targets[0], &low);
+    if D::ROWS > 1 {
+        active.write(rows, operands.targets[1], &high);
+    }
+}
+
+/// For rare instructions: `f` gets the raw bits of up to four operands, one active lane at a time.
+pub fn scalar(f: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Lanewise {
+    fn run(f: &dyn Fn([u64; 4]) -> u64, rows: &mut [Row], active: &Active, operands: &Operands) {
+        let sources = operands.sources.map(|reg| reg.place(active.base));
+        for lane in each(active.mask) {
+            let value = |n: usize| u64::join(rows[sources[2 * n]][lane], rows[sources[2 * n + 1]][lane]);
+            let (low, high) = f([value(0), value(1), value(2), value(3)]).split();
+            rows[operands.targets[0].place(active.base)][lane] = low;
+            if operands.targets[1] != Reg::ZERO {
+                rows[operands.targets[1].place(active.base)][lane] = high;
+            }
+        }
+    }
+    Box::new(move |rows, active, operands| run(&f, rows, active, operands))
+}
+
+/// Runs `work`, and what is inlined into it, with AVX2 where the processor has it.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the processor has these features.
+        return unsafe { with_avx2(work) };
+    }
+    #[inline(never)]
+    fn portable<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    portable(work)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn has_avx2() -> bool {
+    use std::arch::is_x86_feature_detected as has;
+    static FOUND: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+    });
+    *FOUND
+}

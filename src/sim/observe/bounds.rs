@@ -1,0 +1,118 @@
+//! Accesses that miss their array: what to tell the student, and whether a GPU would go on.
+
+use crate::evidence::{Finding, Reason, Related};
+use crate::sim::program::{LOCAL_START, SharedLayout, Site};
+use crate::sim::scene::{Scene, Who, verb};
+use crate::sim::{AllocationInfo, Fault, Memory};
+use crate::text::grouped;
+
+/// A GPU maps global memory in pages of this size, and faults only outside them.
+const GLOBAL_PAGE: i64 = 2 << 20;
+/// About how far a GPU lets an access stray from a block's shared or a thread's local memory.
+const SLACK: i64 = 1024;
+
+const CHECK_INDEX: &str =
+    "check the index against the array's length, in the last block too, and that sizes are in bytes";
+
+/// One lane's access that went wrong.
+pub struct Miss<'a> {
+    pub scene: &'a Scene<'a>,
+    pub site: &'a Site,
+    pub who: Who,
+    pub address: u64,
+}
+
+/// The fault, where a GPU would stop, and a way to write the finding.
+pub type Judgement<'a> = (Option<Fault>, Box<dyn FnOnce() -> Finding + 'a>);
+
+fn fault_unless(harmless: bool) -> Option<Fault> {
+    (!harmless).then_some(Fault::IllegalAddress)
+}
+
+impl<'a> Miss<'a> {
+    fn finding(&self, what: &str, hint: &str) -> Finding {
+        let message = format!("{} {} {what}", self.scene.name(self.who), verb(self.site));
+        self.scene.blame(Finding::error(Reason::MemoryError, message).hint(hint), self.site.line, self.who)
+    }
+
+    fn outside(&self, offset: i64, name: &str, bytes: u64) -> Finding {
+        let each = i64::from(self.site.bytes);
+        let side = if offset < 0 { "before the start" } else { "past the end" };
+        let (index, length) = (offset.div_euclid(each), bytes / each as u64);
+        let what = format!(
+            "{side} of {name}: element {index}, where its {} bytes hold {} elements of {each} bytes",
+            grouped(bytes),
+            grouped(length),
+        );
+        self.finding(&what, CHECK_INDEX)
+    }
+
+    pub fn misaligned(self) -> Judgement<'a> {
+        let hint = "cast a pointer to a wider type only where its address is a multiple of that type's size";
+        let what = move |bytes| format!("{bytes} bytes at an address that is not a multiple of {bytes}");
+        (Some(Fault::Misaligned), Box::new(move || self.finding(&what(self.site.bytes), hint)))
+    }
+
+    pub fn global(self, near: Option<&'a AllocationInfo>) -> Judgement<'a> {
+        let Some(info) = near else { return (Some(Fault::IllegalAddress), Box::new(move || self.wild())) };
+        let offset = self.address.wrapping_sub(info.base) as i64;
+        let mapped = (-SLACK..(info.bytes as i64 / GLOBAL_PAGE + 1) * GLOBAL_PAGE).contains(&offset);
+        let describe = move || {
+            let note = |at, message: &str| Related { at: Some(at), by: None, message: message.into() };
+            let mut finding = match info.freed {
+                true => {
+                    self.finding(&format!("{} after it was freed", info.label), "free memory only after its last use")
+                }
+                false => self.outside(offset, &info.label, info.bytes),
+            };
+            finding.related.extend(info.freed_at.clone().map(|at| note(at, "it was freed here")));
+            finding.related.extend(info.at.clone().map(|at| note(at, "it was allocated here")));
+            finding
+        };
+        // A large allocation has pages of its own, which go when it is freed.
+        (fault_unless(mapped && !(info.freed && info.bytes as i64 > GLOBAL_PAGE / 2)), Box::new(describe))
+    }
+
+    fn wild(&self) -> Finding {
+        let (what, hint) = match self.address {
+            0..0x1_0000 => ("through a null pointer".into(), "check that the pointer was allocated and passed on"),
+            address if Memory::is_device_address(address) => ("far outside every allocation".into(), CHECK_INDEX),
+            _ => (
+                String::from("at an address that is not device memory"),
+                "a kernel needs pointers from cudaMalloc, not from malloc, new or the host's stack",
+            ),
+        };
+        self.finding(&what, hint)
+    }
+
+    pub fn shared(self) -> Judgement<'a> {
+        let index = SharedLayout::array_at(self.address as u32);
+        let Some(array) = self.scene.program.shared.arrays.get(index) else {
+            let describe = move || self.finding("far outside shared memory", CHECK_INDEX);
+            return (Some(Fault::IllegalAddress), Box::new(describe));
+        };
+        let offset = i64::from(self.address as u32) - i64::from(SharedLayout::origin(index));
+        let harmless = (-SLACK..i64::from(self.scene.shared_bytes) + SLACK).contains(&offset);
+        let describe = move || {
+            let bytes = array.bytes.unwrap_or(self.scene.launch.dynamic_shared_bytes);
+            let name = format!("`{}` in shared memory", array.name);
+            let finding = self.outside(offset - i64::from(array.offset), &name, bytes.into());
+            match array.bytes {
+                Some(_) => finding.hint("the array must have room for the largest index, with any padding"),
+                None => finding.hint("the third value between <<< and >>> is this array's size in bytes"),
+            }
+        };
+        (fault_unless(harmless), Box::new(describe))
+    }
+
+    /// `end` is the address just past the thread's frames.
+    pub fn local(self, end: u32) -> Judgement<'a> {
+        let near = i64::from(LOCAL_START) - SLACK..i64::from(end) + SLACK;
+        let harmless = near.contains(&(self.address as u32).into());
+        (fault_unless(harmless), Box::new(move || self.finding("outside its local arrays", CHECK_INDEX)))
+    }
+
+    pub fn param(self) -> Judgement<'a> {
+        (None, Box::new(move || self.finding("outside the kernel's arguments", CHECK_INDEX)))
+    }
+}

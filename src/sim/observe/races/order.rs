@@ -1,0 +1,196 @@
+//! Which earlier accesses happen before a thread's next one.
+//!
+//! Blocks run one after another, so one counter, the tick, dates everything. Barriers and warp-wide instructions are
+//! exact. Flags are generous: a warp that reads one learns of every release before it, on whichever flag.
+
+use crate::sim::lanes::{LANES, Row, each};
+use rustc_hash::FxHashMap;
+
+pub type Tick = u32;
+
+/// Something that orders accesses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sync {
+    /// A block starts or goes on.
+    Enter(u64),
+    /// The block makes way for others before it has finished.
+    Suspend,
+    Barrier,
+    /// `whole` if these are all the lanes that have not exited.
+    Warp {
+        warp: usize,
+        lanes: u32,
+        whole: bool,
+    },
+    Fence,
+    /// A write that others may take as a flag. Without a fence it counts only if it `signals`.
+    Release {
+        warp: usize,
+        signals: bool,
+    },
+    Acquire {
+        warp: usize,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relation {
+    Unordered,
+    /// Ordered by a lock or flag, but no fence makes the earlier access visible in time.
+    Unfenced,
+    Ordered,
+}
+
+#[derive(Default, Clone)]
+struct WarpOrder {
+    synced: Tick,
+    acquired: Tick,
+    /// What `BlockOrder::news` was at its last release, and whether that one signalled.
+    released: (u32, bool),
+    /// Up to when each lane knows of each other lane, once some have synchronised without the rest.
+    known: Vec<Row>,
+}
+
+#[derive(Default)]
+struct BlockOrder {
+    index: u64,
+    barrier: Tick,
+    fence: Tick,
+    /// Changes whenever a release would say more than the last.
+    news: u32,
+    warps: Vec<WarpOrder>,
+}
+
+struct Release {
+    at: Tick,
+    warp: usize,
+    barrier: Tick,
+    fence: Tick,
+    signals: bool,
+}
+
+#[derive(Default)]
+pub struct Order {
+    pub now: Tick,
+    /// When the running block was last entered.
+    pub entered: Tick,
+    warps: usize,
+    block: BlockOrder,
+    suspended: FxHashMap<u64, BlockOrder>,
+    /// Which block ran from each tick on.
+    history: Vec<(Tick, u64)>,
+    releases: FxHashMap<u64, Vec<Release>>,
+}
+
+impl Order {
+    pub fn new(warps: usize) -> Self {
+        Self { warps, ..Self::default() }
+    }
+
+    /// Forgets all blocks.
+    pub fn clear(&mut self) {
+        self.now = 0;
+        self.history.clear();
+        self.releases.clear();
+    }
+
+    /// After four thousand million events nothing can be dated any more.
+    #[inline(always)]
+    pub fn is_exhausted(&self) -> bool {
+        self.now == Tick::MAX
+    }
+
+    #[inline(always)]
+    pub fn accessed(&mut self) {
+        self.block.news = self.block.news.wrapping_add(1);
+    }
+
+    #[inline]
+    pub fn sync(&mut self, sync: Sync) {
+        self.now = self.now.saturating_add(1);
+        let (now, block) = (self.now, &mut self.block);
+        match sync {
+            Sync::Enter(index) => self.enter(index),
+            Sync::Suspend => drop(self.suspended.insert(block.index, std::mem::take(block))),
+            Sync::Barrier => {
+                let acquired = block.warps.iter().map(|warp| warp.acquired).max().unwrap_or(0);
+                block.warps.iter_mut().for_each(|warp| warp.acquired = acquired);
+                block.barrier = now;
+                self.accessed();
+            }
+            Sync::Warp { warp, whole: true, .. } => block.warps[warp].synced = now,
+            Sync::Warp { warp, lanes, .. } => block.warps[warp].meet(lanes, now),
+            Sync::Fence => {
+                block.fence = now;
+                self.accessed();
+            }
+            Sync::Release { warp, signals } => {
+                let released = &mut block.warps[warp].released;
+                if (signals || block.fence != 0) && (released.0 != block.news || signals && !released.1) {
+                    *released = (block.news, signals);
+                    let release = Release { at: now, warp, barrier: block.barrier, fence: block.fence, signals };
+                    self.releases.entry(block.index).or_default().push(release);
+                }
+            }
+            Sync::Acquire { warp } => block.warps[warp].acquired = now,
+        }
+    }
+
+    fn enter(&mut self, index: u64) {
+        self.entered = self.now;
+        self.history.push((self.now, index));
+        self.block = self.suspended.remove(&index).unwrap_or_else(|| {
+            let mut warps = std::mem::take(&mut self.block.warps);
+            warps.clear();
+            warps.resize(self.warps, WarpOrder::default());
+            BlockOrder { index, warps, ..BlockOrder::default() }
+        });
+    }
+
+    #[inline(always)]
+    pub fn block_at(&self, tick: Tick) -> u64 {
+        if tick >= self.entered {
+            return self.block.index;
+        }
+        self.history[self.history.partition_point(|entry| entry.0 <= tick).saturating_sub(1)].1
+    }
+
+    /// The quick test that settles most pairs: the running block has passed a barrier since.
+    #[inline(always)]
+    pub fn is_settled(&self, tick: Tick) -> bool {
+        tick >= self.entered && tick < self.block.barrier
+    }
+
+    /// How an access by thread `earlier` at `tick` relates to one that `thread` of the running block makes now.
+    pub fn relation(&self, tick: Tick, earlier: usize, is_atomic: bool, thread: usize) -> Relation {
+        let (block, warp) = (self.block_at(tick), &self.block.warps[thread / LANES]);
+        let known = || warp.known.get(thread % LANES).map_or(0, |row| row[earlier % LANES]).max(warp.synced);
+        let by_warp = || earlier == thread || earlier / LANES == thread / LANES && tick < known();
+        if block == self.block.index && (tick < self.block.barrier || by_warp()) || is_atomic && tick < warp.acquired {
+            return Relation::Ordered;
+        }
+        let releases = self.releases.get(&block).map_or(&[][..], Vec::as_slice);
+        let later = &releases[releases.partition_point(|release| release.at <= tick)..];
+        let seen = &later[..later.partition_point(|release| release.at < warp.acquired)];
+        // The newest release says the most, so this search is short.
+        for release in seen.iter().rev().filter(|release| tick < release.barrier || release.warp == earlier / LANES) {
+            if tick < release.fence {
+                return Relation::Ordered;
+            } else if release.signals {
+                return Relation::Unfenced;
+            }
+        }
+        Relation::Unordered
+    }
+}
+
+impl WarpOrder {
+    fn meet(&mut self, lanes: u32, now: Tick) {
+        self.known.resize(LANES, Row::ZERO);
+        let mut joint = Row::from_fn(|lane| if lanes & 1 << lane != 0 { now } else { 0 });
+        for lane in each(lanes) {
+            joint = Row::from_fn(|other| joint[other].max(self.known[lane][other]));
+        }
+        each(lanes).for_each(|lane| self.known[lane] = joint);
+    }
+}

@@ -1,0 +1,54 @@
+//! The race checker for a block's shared memory.
+
+use super::order::Tick;
+use super::{Races, Shadow, Sync, Visit};
+use crate::sim::observe::Findings;
+use crate::sim::program::Action;
+use crate::sim::scene::{Access, Scene};
+
+/// Reads cannot race until something is written, and between two barriers often nothing is. So they wait in a list.
+pub struct SharedRaces {
+    races: Races,
+    shadow: Shadow,
+    waiting: Vec<(Tick, Access)>,
+    is_quiet: bool,
+}
+
+impl SharedRaces {
+    const MOST_WAITING: usize = 1 << 14;
+
+    pub fn new(scene: &Scene) -> Self {
+        let (races, shadow) = (Races::new(scene.warps, false), Shadow::new(scene.shared_bytes as usize));
+        Self { races, shadow, waiting: Vec::new(), is_quiet: true }
+    }
+
+    pub fn start(&mut self, block: u64) {
+        self.races.order.clear();
+        self.shadow.clear();
+        self.sync(Sync::Enter(block));
+    }
+
+    #[inline]
+    pub fn sync(&mut self, sync: Sync) {
+        if matches!(sync, Sync::Barrier | Sync::Enter(_)) {
+            self.waiting.clear();
+            self.is_quiet = true;
+        }
+        self.races.sync(sync);
+    }
+
+    #[inline(always)]
+    pub fn check(&mut self, scene: &Scene, access: &Access, changed: u32, findings: &mut Findings) {
+        if self.is_quiet && scene.site(access.site).action == Action::Load && self.waiting.len() < Self::MOST_WAITING {
+            self.races.order.accessed();
+            return self.waiting.push((self.races.order.now, access.clone()));
+        }
+        self.is_quiet = false;
+        let (shadow, place) = (&mut self.shadow, &|offset| scene.shared_array(offset));
+        for (tick, access) in &self.waiting {
+            self.races.check_at(*tick, Visit { scene, access, changed: 0, shadow, findings, place });
+        }
+        self.waiting.clear();
+        self.races.check(Visit { scene, access, changed, shadow, findings, place });
+    }
+}

@@ -1,0 +1,29 @@
+//! How many 32-byte sectors an access to global memory moves.
+
+use crate::evidence::Counters;
+use crate::sim::lanes::{Row, each, lanes_where};
+use crate::sim::program::Site;
+use crate::sim::scene::Access;
+
+const SECTOR: u32 = 32;
+
+/// `base` is the address that the access's offsets count from.
+#[inline(always)]
+pub fn count(site: &Site, base: u64, access: &Access, counters: &mut Counters) {
+    let (mask, skew) = (access.mask, base as u32 % SECTOR);
+    let sectors = Row::from_fn(|lane| access.offsets[lane].wrapping_add(skew) / SECTOR);
+    let falling = lanes_where(|lane| sectors[lane] < sectors[lane.saturating_sub(1)]);
+    let moved = if mask & mask.wrapping_add(1) == 0 && falling & mask == 0 {
+        1 + (mask & lanes_where(|lane| sectors[lane] != sectors[lane.saturating_sub(1)])).count_ones()
+    } else {
+        let (mut distinct, mut rest) = (0, mask);
+        while let Some(lane) = each(rest).next() {
+            distinct += 1;
+            rest &= !lanes_where(|other| sectors[other] == sectors[lane]);
+        }
+        distinct
+    };
+    counters.global_requests += 1;
+    counters.global_sectors += u64::from(moved);
+    counters.global_sectors_ideal += u64::from((mask.count_ones() * site.bytes).div_ceil(SECTOR).min(moved));
+}

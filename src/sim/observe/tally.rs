@@ -1,0 +1,108 @@
+//! Everything that a run of consecutive blocks reports. Tallies add up in the order of their blocks.
+
+use super::touched::Footprints;
+use super::{Findings, banks, sectors, spread};
+use crate::evidence::{Counters, LaunchProfile, LineProfile, Spread, WarpAccess};
+use crate::sim::program::{Program, Site, Space};
+use crate::sim::scene::{Access, Scene};
+use crate::sim::{Outcome, Stop};
+
+pub struct Tally {
+    /// Warp instructions so far.
+    pub spent: u64,
+    /// Per op, how many more warps and threads ran it than ran the op before it.
+    steps: Vec<[u64; 2]>,
+    pub lines: Vec<Counters>,
+    worst: Vec<Option<WarpAccess>>,
+    pub spread: Spread,
+    footprints: Footprints,
+    pub findings: Findings,
+    pub printed: Vec<u8>,
+}
+
+impl Tally {
+    /// A GPU's buffer is smaller, and drops what does not fit too.
+    const MOST_PRINTED: usize = 64 << 20;
+
+    pub fn new(program: &Program) -> Self {
+        Self {
+            spent: 0,
+            steps: vec![[0; 2]; program.ops.len() + 1],
+            lines: vec![Counters::default(); program.lines.len()],
+            worst: vec![None; program.lines.len()],
+            spread: Spread::default(),
+            footprints: Footprints::default(),
+            findings: Findings::default(),
+            printed: Vec::new(),
+        }
+    }
+
+    /// The lanes of `mask` have run the ops from `start` up to `end`.
+    #[inline(always)]
+    pub fn ran(&mut self, start: u32, end: u32, mask: u32) {
+        let lanes = u64::from(mask.count_ones());
+        self.spent += u64::from(end - start);
+        let [warps, threads] = &mut self.steps[start as usize];
+        (*warps, *threads) = (warps.wrapping_add(1), threads.wrapping_add(lanes));
+        let [warps, threads] = &mut self.steps[end as usize];
+        (*warps, *threads) = (warps.wrapping_sub(1), threads.wrapping_sub(lanes));
+    }
+
+    #[inline(always)]
+    pub fn shared_access(&mut self, site: &Site, access: &Access) {
+        banks::count(site, access, &mut self.lines[site.line as usize], &mut self.worst[site.line as usize]);
+    }
+
+    #[inline(always)]
+    pub fn global_access(&mut self, site: &Site, base: u64, block: u64, access: &Access) {
+        if site.space != Space::Constant {
+            sectors::count(site, base, access, &mut self.lines[site.line as usize]);
+        }
+        self.footprints.record(site, base, block, access);
+    }
+
+    pub fn print(&mut self, text: &[u8]) {
+        self.printed.extend(text.iter().take(Self::MOST_PRINTED - self.printed.len()));
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.spent += later.spent;
+        for (step, more) in self.steps.as_flattened_mut().iter_mut().zip(later.steps.as_flattened()) {
+            *step = step.wrapping_add(*more);
+        }
+        self.lines.iter_mut().zip(later.lines).for_each(|(counters, more)| *counters += more);
+        for (worst, rival) in self.worst.iter_mut().zip(later.worst) {
+            if banks::excess(&rival) > banks::excess(worst) {
+                *worst = rival;
+            }
+        }
+        spread::add(&mut self.spread, later.spread);
+        self.footprints.append(later.footprints);
+        self.findings.append(later.findings);
+        self.print(&later.printed);
+    }
+
+    pub fn finish(mut self, scene: &Scene, stop: Option<Stop>) -> Outcome {
+        let (program, mut running) = (scene.program, [0u64; 2]);
+        for (op, step) in program.ops.iter().zip(&self.steps) {
+            running = [running[0].wrapping_add(step[0]), running[1].wrapping_add(step[1])];
+            if op.counted {
+                self.lines[op.line as usize].instructions += running[0];
+                self.lines[op.line as usize].thread_instructions += running[1];
+            }
+        }
+        let (grid, block) = (scene.launch.grid, scene.launch.block);
+        let mut profile = LaunchProfile { kernel: program.name.clone(), grid, block, ..LaunchProfile::default() };
+        if scene.observe {
+            for ((at, counters), worst_access) in program.lines.iter().zip(self.lines).zip(self.worst) {
+                profile.total += counters;
+                let at = at.clone().filter(|_| counters != Counters::default());
+                profile.lines.extend(at.map(|at| LineProfile { at, counters, worst_access }));
+            }
+            profile.lines.sort_by(|a, b| a.at.cmp(&b.at));
+            profile.spread = Some(self.spread);
+        }
+        let (findings, touched) = (self.findings.finish(), self.footprints.finish(scene));
+        Outcome { profile, findings, printed: self.printed, touched, stop }
+    }
+}

@@ -1,0 +1,186 @@
+//! Follows values that were never written, and reports one only where it comes to matter.
+
+use super::Findings;
+use crate::evidence::{Finding, Reason, Related, Severity};
+use crate::sim::lanes::{Active, Operands, Reg, Row};
+use crate::sim::program::{Form, Line};
+use crate::sim::scene::{Scene, Who};
+
+/// Where an undefined value came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Global = 1,
+    /// Global memory past a part that is written: often padding whose results nobody uses.
+    Tail,
+    Shared,
+    Local,
+    Variable,
+    /// A shuffle from a lane that did not take part.
+    AbsentLane,
+}
+
+/// The state of a value: zero if it is defined, else its source, the line that read it, and whether it has been
+/// computed with rather than only copied.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mark(pub u16);
+
+impl Mark {
+    pub const DEFINED: Self = Self(0);
+    /// Memory that has not been read yet either.
+    pub const UNWRITTEN: Self = Self(1);
+    const COMPUTED: u16 = 1 << 15;
+
+    pub fn new(source: Source, line: Line) -> Self {
+        Self((source as u16) << 12 | if line < 1 << 12 { line as u16 } else { 0 })
+    }
+
+    pub fn computed(self) -> Self {
+        Self(self.0 | Self::COMPUTED)
+    }
+
+    fn source(self) -> Source {
+        use Source::*;
+        [Global, Global, Tail, Shared, Local, Variable, AbsentLane, Global][usize::from(self.0 >> 12 & 7)]
+    }
+
+    fn line(self) -> Line {
+        (self.0 & 0xfff).into()
+    }
+}
+
+/// The undefined lanes of a row. They share one mark.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Taint {
+    pub lanes: u32,
+    pub mark: Mark,
+}
+
+impl Taint {
+    pub fn within(self, lanes: u32) -> Self {
+        Self { lanes: self.lanes & lanes, ..self }
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        match (self.lanes, other.lanes) {
+            (_, 0) => self,
+            (0, _) => other,
+            _ => Self { lanes: self.lanes | other.lanes, mark: self.mark.max(other.mark) },
+        }
+    }
+}
+
+/// One taint for each of a block's rows, kept only from its first undefined value on.
+#[derive(Default)]
+pub struct Taints(Vec<Taint>);
+
+impl Taints {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline(always)]
+    pub fn any(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn get(&self, active: &Active, reg: Reg) -> Taint {
+        self.0.get(reg.place(active.base)).map_or(Taint::default(), |taint| taint.within(active.mask))
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, active: &Active, reg: Reg, taint: Taint) {
+        let (place, taint) = (reg.place(active.base), taint.within(active.mask));
+        if taint.lanes != 0 && place >= self.0.len() && !reg.is_common() {
+            self.0.resize(place + 1, Taint::default());
+        }
+        if let Some(old) = self.0.get_mut(place).filter(|_| !reg.is_common()) {
+            *old = old.within(!active.mask).or(taint);
+        }
+    }
+
+    /// Must run before the op does, since it looks at the sources' values.
+    pub fn propagate(&mut self, form: Form, operands: &Operands, rows: &[Row], active: &Active) {
+        let sources = &operands.sources;
+        let value = |n: usize| self.get(active, sources[2 * n]).or(self.get(active, sources[2 * n + 1]));
+        let [a, b, c, d] = [value(0), value(1), value(2), value(3)];
+        let mut taint = a.or(b).or(c).or(d);
+        if taint.lanes != 0 {
+            let set =
+                |n: usize| active.read(rows, sources[2 * n]).mask() | active.read(rows, sources[2 * n + 1]).mask();
+            taint = match form {
+                Form::Select => a.within(set(2)).or(b.within(!set(2))).or(Taint { mark: c.mark.computed(), ..c }),
+                // A defined zero decides the result whatever the other operand is.
+                Form::And | Form::Product | Form::LooseProduct => {
+                    a.within(b.lanes | set(1)).or(b.within(a.lanes | set(0))).or(c)
+                }
+                Form::Either => a.within(b.lanes | !set(1)).or(b.within(a.lanes | !set(0))),
+                Form::Or | Form::Pack => {
+                    let undefined_or_constant =
+                        |n: usize| if sources[2 * n].is_common() { u32::MAX } else { value(n).lanes };
+                    taint.within(undefined_or_constant(0) & undefined_or_constant(1))
+                }
+                _ => taint,
+            };
+            if !matches!(
+                form,
+                Form::Move | Form::Convert | Form::Select | Form::Pack | Form::And | Form::Or | Form::ShiftLeft
+            ) {
+                taint.mark = taint.mark.computed();
+            }
+        }
+        self.set(active, operands.targets[0], taint);
+        self.set(active, operands.targets[1], taint);
+    }
+}
+
+/// What an undefined value has reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Sink {
+    Address,
+    Branch,
+    Atomic,
+    Print,
+    GlobalStore,
+}
+
+pub fn report(scene: &Scene, findings: &mut Findings, mark: Mark, sink: Sink, line: Line, who: Who) {
+    let (source, computed) = (mark.source(), mark.0 & Mark::COMPUTED != 0);
+    let severity = match (source, sink, computed) {
+        (Source::Tail | Source::Variable, Sink::GlobalStore, false) => return,
+        (Source::AbsentLane, ..) | (Source::Tail, Sink::GlobalStore, _) | (_, Sink::GlobalStore, false) => {
+            Severity::Warning
+        }
+        _ => Severity::Error,
+    };
+    let read = if mark.line() == 0 { line } else { mark.line() };
+    findings.add(severity, Reason::Uninitialised, [read; 2], |finding| {
+        let (origin, hint) = match source {
+            Source::Global | Source::Tail => (
+                "global memory that nothing has written",
+                "cudaMalloc does not clear memory: use cudaMemset or a copy, and give its size in bytes",
+            ),
+            Source::Shared => (
+                "shared memory that no thread of its block has written",
+                "shared memory starts with leftovers: write every element that is read, also in threads past the data's end",
+            ),
+            Source::Local | Source::Variable => ("a variable that was never set", "give the variable a first value"),
+            Source::AbsentLane => (
+                "a shuffle with a lane that does not take part",
+                "let idle lanes take part with a neutral value, or ignore what comes from them",
+            ),
+        };
+        let effect = match (sink, computed) {
+            (Sink::Address, _) => "uses it in an address",
+            (Sink::Branch, _) => "branches on it",
+            (Sink::Atomic, _) => "uses it in an atomic update",
+            (Sink::Print, _) => "prints it",
+            (Sink::GlobalStore, true) => "stores a result of it in global memory",
+            (Sink::GlobalStore, false) => "copies it to global memory",
+        };
+        let message = format!("a value comes from {origin}, and {} {effect}", scene.name(who));
+        let at = scene.program.location(line).filter(|_| line != read);
+        let used = at.map(|at| Related { at: Some(at), by: Some(scene.locate(who)), message: "it is used here".into() });
+        scene.blame(Finding { message, related: used.into_iter().collect(), ..finding.hint(hint) }, read, who)
+    });
+}
