@@ -10,6 +10,7 @@ use crate::table::{Row, Table, decimal};
 
 const GRADE: &[&str] = &["Grade", "Bewertung", "Calificación", "Note", "Nota", "Valutazione", "Cijfer", "Ocena"];
 const NAME: &[&str] = &["Full name", "Vollständiger Name", "Nombre completo", "Nom complet", "Nome completo"];
+const STATUS: &[&str] = &["Status", "Estado", "Statut", "Stato"];
 const FEEDBACK: &[&str] = &[
     "Feedback comments",
     "Feedback als Kommentar",
@@ -69,10 +70,12 @@ fn filled_in(
 
     // With anonymous marking the sheet has no names, and the grade follows the status.
     let name = header.column(NAME).or((grade > 2 && header.cell(0) != "Identifier").then_some(1));
+    // What follows the status, such as a group's number, identifies nobody.
+    let ids_end = header.column(STATUS).unwrap_or(grade);
     let people = below.iter().map(|row| Person {
         row: row.number,
         number: participant(row).unwrap_or_default(),
-        ids: (1..grade).filter(|&at| Some(at) != name).map(|at| row.cell(at)).collect(),
+        ids: (1..ids_end).filter(|&at| Some(at) != name).map(|at| row.cell(at)).collect(),
         name: name.map_or("", |name| row.cell(name)).to_owned(),
     });
     let assigned = worksheet::assign(class, &people.collect::<Vec<_>>(), warnings)?;

@@ -80,6 +80,8 @@ fn a_grade_never_goes_to_someone_who_only_might_be_meant() {
     let head = "Identifier,Full name,Grade,Maximum Grade\n";
     let chance = run(Format::Moodle, with(&format!("{head}Participant 17,Ida Other,,10\nParticipant 5,Zoe Ng,,10\n")));
     assert_eq!(chance.unwrap().0, format!("{head}Participant 17,Ida Other,,10\nParticipant 5,Zoe Ng,4.5,10\n"));
+    let groups = "Identifier,Full name,Status,Group,Grade,Maximum Grade\nParticipant 4,Ida,x,17,,10\nParticipant 5,Zoe Ng,x,2,,10\n";
+    assert!(run(Format::Moodle, with(groups)).unwrap().0.ends_with("17,,10\nParticipant 5,Zoe Ng,x,2,4.5,10\n"));
     let twins = run(Format::Moodle, with(&format!("{head}Participant 4,Zoë Ng,,10\nParticipant 5,Zoe Ng,,10\n")));
     assert!(twins.unwrap_err().to_string().starts_with("rows 2 and 3 of the worksheet both fit \"17\""));
     for other in ["a,b\n1,2\n", "", &format!("{head}Participant 1,Nobody,,10\n")] {

@@ -55,12 +55,16 @@ pub fn assign<'g>(
         let id = graded.student.as_str();
         let rows =
             |fits: &dyn Fn(&Person) -> bool| (0..people.len()).filter(|&at| fits(&people[at])).collect::<Vec<_>>();
-        let mut found = rows(&|person| person.has_id(id));
+        let is_named = |person: &Person| same_name(graded.name.as_deref().unwrap_or(id), &person.name);
+        let mut found = rows(&|person| person.number == id && is_named(person));
+        if found.is_empty() {
+            found = rows(&|person| person.has_id(id));
+        }
         if found.is_empty() {
             found = rows(&|person| person.has_number(graded));
         }
         if found.is_empty() {
-            found = rows(&|person| same_name(graded.name.as_deref().unwrap_or(id), &person.name));
+            found = rows(&is_named);
             by_name.extend(found.first().map(|_| id));
         }
         match found[..] {

@@ -189,11 +189,13 @@ fn the_report_shows_the_hand_in_with_and_without_its_patch() {
 fn the_class_files_never_give_a_silent_zero() {
     let (_folder, store) = store();
     let submission = Some(Submission { days_late: 1, penalty_points: 1.0, ..Submission::default() });
+    let mut silent = Graded { digest: None, ..graded("silent", Failed, Failed) };
+    silent.criteria[0].reason = Some(Reason::NotAttempted);
     for graded in [
         Graded { name: Some("=1+1".into()), submission, ..graded("007", Passed, Failed) },
         graded("busy", Unchecked, Unchecked),
         graded("other #?", Pending, Pending),
-        Graded { digest: None, ..graded("silent", Failed, Failed) },
+        silent,
     ] {
         store.save(&graded, None, None).unwrap();
     }

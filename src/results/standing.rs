@@ -2,6 +2,7 @@
 
 use super::{CriterionResult, Graded, Rule, Status, WriteUpState};
 use crate::error::Exit;
+use crate::evidence::Reason;
 
 /// Writes points without needless digits: 2, 3.5, 8.075.
 pub fn number(value: f64) -> String {
@@ -58,7 +59,7 @@ impl Graded {
     }
 
     pub fn is_missing(&self) -> bool {
-        self.digest.is_none() && !self.has(Status::Unchecked)
+        self.digest.is_none() && self.criteria.iter().any(|criterion| criterion.reason == Some(Reason::NotAttempted))
     }
 
     pub fn days_late(&self) -> u32 {

@@ -304,6 +304,10 @@ impl Store {
         let (folder, record) = (self.folder(student)?, self.required(student)?);
         let graded = record.counting().0;
         files::write_derived(&folder.join("result.json"), &files::json(&graded)?)?;
+        if record.automatic.source.is_none() {
+            // The hand-in has vanished, so an archived version may be the only one left.
+            return Ok(graded);
+        }
         let marked = record.history.iter().map(|entry| &entry.digest);
         let in_use = marked.chain([&record.automatic.source]).chain(record.released.iter().map(|r| &r.source));
         sources::keep_only(&folder, &in_use.filter_map(Option::as_deref).collect::<Vec<_>>());

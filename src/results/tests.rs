@@ -130,6 +130,17 @@ fn trouble_does_not_wipe_out_earlier_verdicts() {
 }
 
 #[test]
+fn an_archived_source_goes_only_when_another_replaces_it() {
+    let (_folder, store) = store();
+    let archive = store.out().join(format!("ann/source-{}.zip", source().digest()));
+    save(&store, &graded("ann", Passed, Passed));
+    store.save(&Graded { digest: None, ..graded("ann", Failed, Failed) }, None, None).unwrap();
+    assert!(archive.exists());
+    store.save(&graded("ann", Passed, Passed), Some(&snapshot(&[("new.cu", "")])), None).unwrap();
+    assert!(!archive.exists());
+}
+
+#[test]
 fn a_release_holds_changes_until_they_have_a_reason() {
     let (_folder, store) = store();
     save(&store, &graded("ann", Passed, Failed));

@@ -44,6 +44,18 @@ pub fn fingerprints(source: &Snapshot) -> Vec<Fingerprint> {
     prints
 }
 
+/// Equal for two sources with the same statements in any order, however short, and with the same numbers.
+pub fn signature(source: &Snapshot) -> u64 {
+    let of_statement = |statement: &Vec<Token>| {
+        let mut hasher = DefaultHasher::new();
+        statement.chunks(RUN).for_each(|run| hash(run).hash(&mut hasher));
+        statement.iter().filter(|token| token.kind == Kind::Number).for_each(|number| number.text.hash(&mut hasher));
+        hasher.finish()
+    };
+    let of_file = |text: &str| statements(text).iter().map(of_statement).fold(0, u64::wrapping_add);
+    code::files(source).map(|(_, text)| of_file(&text)).fold(0, u64::wrapping_add)
+}
+
 /// The head of an `if` or a loop is a statement of its own, so that braces around its body make no difference.
 fn statements(text: &str) -> Vec<Vec<Token<'_>>> {
     let mut done = Vec::new();

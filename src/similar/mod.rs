@@ -11,7 +11,7 @@ pub use side_by_side::side_by_side;
 use crate::error::Trouble;
 use crate::report::{escape, gradebook};
 use crate::snapshot::Snapshot;
-use fingerprint::fingerprints;
+use fingerprint::{fingerprints, signature};
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -32,7 +32,7 @@ pub struct Work {
 #[derive(Debug, Clone)]
 pub struct Pair<'a> {
     pub works: [&'a Work; 2],
-    /// From 0 to 1.
+    /// From 0 to 1, which only the very same statements reach.
     pub score: f64,
     /// How much of each work is found in the other.
     pub shares: [f64; 2],
@@ -68,6 +68,11 @@ impl<'a> Comparison<'a> {
         // What everyone writes says little; what only two write says much.
         let weight = |hash: &u64| (1.0 + self.works.len() as f64 / holders[hash].len() as f64).ln();
         let totals: Vec<f64> = hashes.iter().map(|all| all.iter().map(weight).sum()).collect();
+        let signatures: Vec<_> = self.works.par_iter().map(|work| signature(&work.source)).collect();
+        let score = |a: usize, b: usize, shared: f64| {
+            let most = if signatures[a] == signatures[b] { 1.0 } else { 0.999 };
+            ((2000.0 * shared / (totals[a] + totals[b])).round() / 1000.0).min(most)
+        };
         let with_later_works = |a: usize| {
             let mut shared = vec![(0.0, 0); self.works.len()];
             for hash in &hashes[a] {
@@ -78,7 +83,7 @@ impl<'a> Comparison<'a> {
             let totals = &totals;
             later.map(move |(b, (weight, fingerprints))| Pair {
                 works: [&self.works[a], &self.works[b]],
-                score: (2000.0 * weight / (totals[a] + totals[b])).round() / 1000.0,
+                score: score(a, b, weight),
                 shares: [weight / totals[a], weight / totals[b]],
                 fingerprints,
             })

@@ -45,6 +45,13 @@ fn a_disguised_copy_stands_far_above_independent_solutions() {
 }
 
 #[test]
+fn an_exact_copy_ranks_above_one_with_a_small_change() {
+    let code = sample("hillis-steele");
+    let works = [work("a", &code), work("b", &code.replacen("__syncthreads();", "", 1)), work("c", &disguised(&code))];
+    assert_eq!(ranked(&works, &[]), [("a+c".into(), 1.0), ("a+b".into(), 0.999), ("b+c".into(), 0.999)]);
+}
+
+#[test]
 fn braces_and_the_order_of_statements_do_not_matter() {
     let plain = "for (int i = 0; i < n; i++) if (a[i] > b[i] * 2) c[i] = a[i] - b[i]; x = y * z + 1; p = q[r] / 2;";
     let other =
