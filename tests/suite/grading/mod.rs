@@ -3,6 +3,7 @@
 mod course_files;
 mod labelled;
 mod machine;
+mod patch;
 mod rubric;
 
 use assert_cmd::Command;

@@ -1,0 +1,39 @@
+//! An instructor's patch and a release, through real regrades.
+
+use super::rubric::course;
+use grade::results::Status;
+
+const SLIP: &str = "extern \"C\" __global__ void twice(const int *a, int *b, int n) {
+  int i = blockIdx.x * 64 + threadIdx.x
+  if (i < n) b[i] = 2 * a[i];
+}
+";
+const DIFF: &str = "--- a/twice.cu
++++ b/twice.cu
+@@ -2 +2 @@
+-  int i = blockIdx.x * 64 + threadIdx.x
++  int i = blockIdx.x * 64 + threadIdx.x;
+";
+
+#[test]
+fn a_patch_is_graded_at_once_and_again_until_it_no_longer_fits() {
+    let desk = course();
+    let regrade = |status| drop(desk.grade("--assignment x --backend sim --out out ada").assert().code(status));
+    desk.write("ada/twice.cu", SLIP).write("slip.diff", DIFF);
+    regrade(1);
+    desk.grade("mark --out out --student ada --patch slip.diff --deduction 0.5").assert().success();
+    let patched = desk.result("ada");
+    assert_eq!((patched.points, patched.scoring.patch.unwrap().unpatched[0].status), (3.5, Status::Failed));
+    assert!(desk.read("out/ada/report.html").contains("As handed in"));
+    regrade(0);
+    assert_eq!(desk.result("ada").points, 3.5);
+
+    desk.grade("release --out out --anyway").assert().success();
+    desk.write("ada/twice.cu", SLIP.replace("threadIdx.x", "threadIdx.x;"));
+    regrade(0);
+    let frozen = desk.result("ada");
+    assert_eq!((frozen.points, frozen.scoring.held.unwrap().points), (3.5, 4.0));
+    desk.grade("release --out out --anyway --reason resubmitted").assert().success();
+    let accepted = desk.result("ada");
+    assert_eq!((accepted.points, accepted.scoring.patch), (4.0, None));
+}
