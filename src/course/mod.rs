@@ -2,7 +2,7 @@
 
 pub mod contract;
 mod contract_check;
-mod document;
+pub(crate) mod document;
 mod files;
 pub mod formula;
 pub mod rubric;
