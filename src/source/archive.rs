@@ -6,14 +6,14 @@ use crate::error::Trouble;
 use crate::snapshot::Snapshot;
 use std::io::{BufReader, Read, Seek};
 use std::path::Path;
-use unicode_normalization::UnicodeNormalization;
+
 use zip::ZipArchive;
 
 const LINK_BYTES: u64 = 4096;
 
 pub struct Archive<R>(ZipArchive<R>);
 
-fn unreadable(name: &str, cause: impl std::fmt::Display) -> Trouble {
+pub fn unreadable(name: &str, cause: impl std::fmt::Display) -> Trouble {
     Trouble::new(format!("cannot unpack {name}: {cause}")).remedy("download it again, or unpack it yourself")
 }
 
@@ -36,14 +36,14 @@ impl<R: Read + Seek> Archive<R> {
 
     fn entry(&mut self, index: usize) -> Option<Entry<usize>> {
         let entry = self.0.by_index_data(index).ok()?;
-        // macOS writes UTF-8 without saying so, and with accents as characters of their own.
-        let name: String = match std::str::from_utf8(entry.name_raw()) {
-            Ok(name) => name.nfc().collect(),
+        // macOS writes UTF-8 without saying so.
+        let name = match std::str::from_utf8(entry.name_raw()) {
+            Ok(name) => name.to_owned(),
             Err(_) => entry.name().ok()?.into_owned(),
         };
-        let path = kinds::join("", name.trim_start_matches(['/', '\\']))?;
+        let path = kinds::inside_archive(&name)?;
         let (bytes, is_link) = (entry.size(), entry.is_symlink());
-        if path.is_empty() || name.ends_with(['/', '\\']) {
+        if name.ends_with(['/', '\\']) {
             return None;
         }
         let content = if is_link {

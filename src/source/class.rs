@@ -7,19 +7,14 @@ use super::{HandIn, Member, NotFetched, Place, Selection, folder, ids, lms};
 use crate::error::Error;
 use crate::snapshot::Snapshot;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// An entry at the top of the class.
 struct Top {
-    /// With the wrapper folder, if a zip has one.
-    path: String,
+    name: String,
+    /// Inside the container, with the wrapper folder if a zip has one.
+    path: PathBuf,
     is_folder: bool,
-}
-
-impl Top {
-    fn name(&self) -> &str {
-        kinds::file_name(&self.path)
-    }
 }
 
 /// One hand-in per entry of `path`. `out` is never one.
@@ -27,7 +22,7 @@ pub fn class(path: &Path, out: &Path) -> Result<Vec<HandIn>, Error> {
     let cannot = |cause: String| Error::usage(format!("cannot read the class {}: {cause}", path.display()));
     let path = path.canonicalize().map_err(|error| cannot(error.to_string()))?;
     let tops = if path.is_dir() { tops_of_folder(&path, out) } else { tops_of_zip(&path) }.map_err(cannot)?;
-    let uploads = lms::uploads(&tops.iter().map(Top::name).collect::<Vec<_>>());
+    let uploads = lms::uploads(&tops.iter().map(|top| &*top.name).collect::<Vec<_>>());
     let mut hand_ins = Vec::new();
     let mut uploaded = BTreeMap::new();
     for (top, upload) in tops.iter().zip(uploads) {
@@ -56,13 +51,26 @@ fn tops_of_folder(path: &Path, out: &Path) -> Result<Vec<Top>, String> {
     let is_output = |entry: &Path| {
         // `grades` holds only output; a student's folder that `--out` lies in holds more.
         let leads_to_out = out.starts_with(entry) && folder::names(entry).is_ok_and(|names| names.len() <= 1);
-        let holds_results =
-            |folder: &Path| ["gradebook.csv", "index.html"].iter().all(|name| folder.join(name).exists());
-        out == entry || leads_to_out || holds_results(entry) || (entry.ends_with("grades") && out.starts_with(entry))
+        out == entry || leads_to_out || holds_only_results(entry, 1)
     };
-    let names = folder::names(path).map_err(|error| error.to_string())?.into_iter();
-    let kept = names.filter(|name| !name.starts_with('.') && name != "__MACOSX" && !is_output(&path.join(name)));
-    Ok(kept.map(|name| Top { is_folder: path.join(&name).is_dir(), path: name }).collect())
+    let mut names = folder::names(path).map_err(|error| error.to_string())?;
+    names.retain(|(name, entry)| !name.starts_with('.') && name != "__MACOSX" && !is_output(entry));
+    let top = |(name, entry): (String, PathBuf)| Top {
+        name,
+        path: entry.file_name().unwrap_or_default().into(),
+        is_folder: entry.is_dir(),
+    };
+    Ok(names.into_iter().map(top).collect())
+}
+
+/// Whether an earlier run wrote the folder, or, as far down as `depth`, all that is in it.
+fn holds_only_results(path: &Path, depth: usize) -> bool {
+    let mut names = folder::names(path).unwrap_or_default();
+    names.retain(|(name, _)| !name.starts_with('.'));
+    if path.join("gradebook.csv").exists() {
+        return names.iter().all(|(name, entry)| ids::fault(name).is_some() || entry.join("result.json").exists());
+    }
+    depth > 0 && !names.is_empty() && names.iter().all(|(_, entry)| holds_only_results(entry, depth - 1))
 }
 
 fn tops_of_zip(path: &Path) -> Result<Vec<Top>, String> {
@@ -74,26 +82,29 @@ fn tops_of_zip(path: &Path) -> Result<Vec<Top>, String> {
     let top =
         |path: &String| path[start..].find('/').map_or((path.clone(), false), |at| (path[..start + at].into(), true));
     let tops: BTreeSet<(String, bool)> = paths.iter().map(top).collect();
-    Ok(tops.into_iter().map(|(path, is_folder)| Top { path, is_folder }).collect())
+    Ok(tops
+        .into_iter()
+        .map(|(path, is_folder)| Top { name: kinds::file_name(&path).into(), path: path.into(), is_folder })
+        .collect())
 }
 
 /// The hand-in of an entry that is named after its student.
 fn plain(container: &Path, top: &Top, tops: &[Top]) -> Option<HandIn> {
-    let name = top.name();
+    let name = &*top.name;
     if !top.is_folder && !Kind::of(name).can_be_a_hand_in() {
         return None;
     }
     let id = if top.is_folder { name.trim_end_matches(".git") } else { kinds::stem(name) };
     let place = match (container.is_dir(), top.is_folder) {
-        (true, true) => Place::ClassFolder(container.join(name)),
-        (true, false) => Place::ClassFile(container.join(name)),
+        (true, true) => Place::ClassFolder(container.join(&top.path)),
+        (true, false) => Place::ClassFile(container.join(&top.path)),
         (false, _) => {
             let is_write_up = |other: &&Top| {
-                !other.is_folder && Kind::of(other.name()) == Kind::Document && kinds::stem(other.name()) == id
+                !other.is_folder && Kind::of(&other.name) == Kind::Document && kinds::stem(&other.name) == id
             };
             let members = [top].into_iter().chain(tops.iter().filter(is_write_up)).map(|top| Member {
                 entry: top.path.clone(),
-                renamed: if top.is_folder { String::new() } else { top.name().to_owned() },
+                renamed: if top.is_folder { String::new() } else { top.name.clone() },
             });
             Place::Members { container: container.to_owned(), members: members.collect() }
         }
@@ -145,7 +156,8 @@ pub(super) fn read_members(
 
 fn as_member<H>(entry: Entry<H>, members: &[Member]) -> Option<Entry<H>> {
     let path = members.iter().find_map(|member| {
-        if member.entry == entry.path { Some(&*member.renamed) } else { kinds::below(&member.entry, &entry.path) }
+        let inside = member.entry.to_str()?;
+        if inside == entry.path { Some(&*member.renamed) } else { kinds::below(inside, &entry.path) }
     });
     Some(Entry { path: kinds::join("", path?).filter(|path| !path.is_empty())?, content: entry.content })
 }

@@ -12,6 +12,9 @@ const ASSIGNMENT_WORDS: &str = "assignment assign asgn assn hw homework lab labs
 /// Words that may also number the parts of one assignment.
 const PART_WORDS: &str = "exercise ex task aufgabe problem tarefa tarea ejercicio";
 
+/// Bounds the work on a file that is nothing but one name.
+const MAX_MENTIONS: usize = 100;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Claim {
     Ours,
@@ -53,24 +56,34 @@ fn unit<'a>(path: &'a str, assignment: &str) -> Option<(&'a str, Claim)> {
     claims.iter().find(|(_, claim)| *claim == Claim::Ours).or(claims.first()).copied()
 }
 
-/// Which of `entries` the file has as a function's name.
-fn entries_in<'a>(path: &str, bytes: &[u8], entries: &'a [String]) -> BTreeSet<&'a str> {
-    if !kinds::is_compiled(path) {
-        return BTreeSet::new();
-    }
-    let text = crate::text::decode(bytes);
-    let named = |entry: &&str| {
-        text.match_indices(entry).any(|(at, _)| {
-            !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
-                && text[at + entry.len()..].trim_start().starts_with('(')
-        })
-    };
-    entries.iter().map(String::as_str).filter(named).collect()
+/// What follows each `name(` in `text`.
+fn after_mentions<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = &'a str> {
+    let whole =
+        text.match_indices(name).filter(|(at, _)| !text[..*at].ends_with(|c: char| c.is_alphanumeric() || c == '_'));
+    whole.filter_map(|(at, _)| text[at + name.len()..].trim_start().strip_prefix('('))
 }
 
 /// Whether a source file names one of the assignment's functions.
 pub fn mentions_entry(path: &str, bytes: &[u8], entries: &[String]) -> bool {
-    !entries_in(path, bytes, entries).is_empty()
+    let text = crate::text::decode(bytes);
+    kinds::is_compiled(path) && entries.iter().any(|entry| after_mentions(&text, entry).next().is_some())
+}
+
+/// Which of `entries` the file seems to define, and not just to declare or call.
+fn defined_in<'a>(path: &str, bytes: &[u8], entries: &'a [String]) -> BTreeSet<&'a str> {
+    if Kind::of(path) > Kind::Header {
+        return BTreeSet::new();
+    }
+    let has_body = |rest: &str| {
+        let head = rest.find(['{', ';']).filter(|&end| rest[end..].starts_with('{')).map(|end| &rest[..end]);
+        head.is_some_and(|head| head.matches(')').count() == head.matches('(').count() + 1)
+    };
+    let text = crate::text::decode(bytes);
+    entries
+        .iter()
+        .map(String::as_str)
+        .filter(|entry| after_mentions(&text, entry).take(MAX_MENTIONS).any(has_body))
+        .collect()
 }
 
 struct Unit<'a> {
@@ -80,46 +93,72 @@ struct Unit<'a> {
     paths: Vec<&'a String>,
 }
 
+/// The files, sorted by the assignment that their names claim.
+struct Layout<'a> {
+    units: BTreeMap<&'a str, Unit<'a>>,
+    /// The files that claim none, each with the entries that it defines.
+    loose: Vec<(&'a String, BTreeSet<&'a str>)>,
+}
+
+impl<'a> Layout<'a> {
+    fn of(snapshot: &'a Snapshot, selection: &'a Selection) -> Self {
+        let (mut units, mut loose) = (BTreeMap::new(), Vec::new());
+        for (path, bytes) in &snapshot.files {
+            let entries = defined_in(path, bytes, &selection.entries);
+            let Some((name, claim)) = unit(path, &selection.assignment) else {
+                loose.push((path, entries));
+                continue;
+            };
+            let empty = Unit { claim, has_source: false, entries: BTreeSet::new(), paths: Vec::new() };
+            let unit = units.entry(name).or_insert(empty);
+            unit.has_source |= kinds::is_compiled(path);
+            unit.entries.extend(entries);
+            unit.paths.push(path);
+        }
+        demote_inner_parts(&mut units);
+        Self { units, loose }
+    }
+
+    fn claiming(&self, claim: Claim) -> impl Iterator<Item = &Unit<'a>> {
+        self.units.values().filter(move |unit| unit.claim == claim)
+    }
+
+    /// The names of the folders and files that belong to other assignments, each with its paths.
+    fn foreign(&self) -> Vec<(&'a str, Vec<&'a String>)> {
+        let found: BTreeSet<&str> = self.claiming(Claim::Ours).flat_map(|unit| unit.entries.iter().copied()).collect();
+        let have_ours = self.claiming(Claim::Ours).any(|unit| unit.has_source);
+        let defined_loosely = self.loose.iter().any(|(_, entries)| !entries.is_empty());
+        let defined = defined_loosely || self.units.values().any(|unit| !unit.entries.is_empty());
+        let several_others = self.claiming(Claim::Other).filter(|unit| unit.has_source).count() > 1;
+        // Every program has a `main`, so that name says nothing about where an assignment is.
+        let adds = |unit: &Unit| unit.entries.iter().any(|entry| *entry != "main" && !found.contains(entry));
+        let numbers_are_parts = found.is_empty() || self.claiming(Claim::Doubtful).any(adds);
+        let is_foreign = |name: &str, unit: &Unit| match unit.claim {
+            Claim::Ours => false,
+            Claim::Other if adds(unit) => false,
+            Claim::Other if unit.has_source => {
+                have_ours || several_others || defined_loosely || (defined && unit.entries.is_empty())
+            }
+            Claim::Other => have_ours,
+            // `2_scan.cu` may well be a helper of `4_main.cu`.
+            Claim::Doubtful => {
+                unit.has_source && !numbers_are_parts && !(kinds::is_compiled(name) && unit.entries.is_empty())
+            }
+        };
+        let units = self.units.iter().filter(|(name, unit)| is_foreign(name, unit));
+        let programs = self.loose.iter().filter(|(_, entries)| entries.contains("main") && found.contains("main"));
+        units
+            .map(|(name, unit)| (*name, unit.paths.clone()))
+            .chain(programs.map(|(path, _)| (path.as_str(), vec![*path])))
+            .collect()
+    }
+}
+
 /// Removes the other assignments' files. What lies above them, and what ours include, stays.
 pub fn narrow(snapshot: &mut Snapshot, selection: &Selection) -> Result<(), NotFetched> {
-    let mut units: BTreeMap<&str, Unit> = BTreeMap::new();
-    let mut loose = Vec::new();
-    for (path, bytes) in &snapshot.files {
-        let entries = entries_in(path, bytes, &selection.entries);
-        let Some((name, claim)) = unit(path, &selection.assignment) else {
-            loose.push((path, entries));
-            continue;
-        };
-        let empty = Unit { claim, has_source: false, entries: BTreeSet::new(), paths: Vec::new() };
-        let unit = units.entry(name).or_insert(empty);
-        unit.has_source |= kinds::is_compiled(path);
-        unit.entries.extend(entries);
-        unit.paths.push(path);
-    }
-    demote_inner_parts(&mut units);
-    let ours = || units.values().filter(|unit| unit.claim == Claim::Ours);
-    let found: BTreeSet<&str> = ours().flat_map(|unit| unit.entries.iter().copied()).collect();
-    let have_ours = ours().any(|unit| unit.has_source);
-    let anywhere = units.values().any(|unit| !unit.entries.is_empty()) || loose.iter().any(|file| !file.1.is_empty());
-    let loose_source = loose.iter().any(|(path, _)| kinds::is_compiled(path));
-    let several = units.values().filter(|unit| unit.claim == Claim::Other && unit.has_source).count() > 1;
-    // Every program has a `main`, so that name says nothing about where an assignment is.
-    let adds = |unit: &Unit| unit.entries.iter().any(|entry| *entry != "main" && !found.contains(entry));
-    let is_foreign = |unit: &Unit| match unit.claim {
-        Claim::Ours => false,
-        _ if adds(unit) || !unit.has_source && (unit.claim == Claim::Doubtful || !have_ours) => false,
-        Claim::Other => have_ours || several || loose_source || (anywhere && unit.entries.is_empty()),
-        Claim::Doubtful => !found.is_empty() && (unit.entries.is_empty() || unit.entries.is_subset(&found)),
-    };
-    let foreign: Vec<_> = units.iter().filter(|(_, unit)| is_foreign(unit)).collect();
-    let mut dropped: BTreeSet<String> =
-        foreign.iter().flat_map(|(_, unit)| unit.paths.iter().copied().cloned()).collect();
-    let mut names: Vec<String> = foreign.iter().map(|(name, _)| (**name).to_owned()).collect();
-    if found.contains("main") {
-        let programs = loose.iter().filter(|(_, entries)| entries.contains("main")).map(|(path, _)| (*path).clone());
-        names.extend(programs.clone());
-        dropped.extend(programs);
-    }
+    let foreign = Layout::of(snapshot, selection).foreign();
+    let mut names: Vec<String> = foreign.iter().map(|(name, _)| (*name).to_owned()).collect();
+    let mut dropped: BTreeSet<String> = foreign.into_iter().flat_map(|(_, paths)| paths).cloned().collect();
     keep_included(snapshot, &mut dropped);
     names.retain(|name| dropped.iter().any(|path| path.starts_with(name)));
     snapshot.files.retain(|path, _| !dropped.contains(path));
@@ -198,19 +237,27 @@ mod tests {
 
     #[test]
     fn parts_of_one_assignment_stay_together() {
-        let files = [("task1/a.cu", "int f()"), ("task2/notes.md", ""), ("task4/b.cu", "int g()")];
+        let files = [("task1/a.cu", "int f() {}"), ("task2/notes.md", ""), ("task4/b.cu", "int g() {}")];
         assert_eq!(kept("04", &["f", "g"], &files), "task1/a.cu task2/notes.md task4/b.cu");
+        let files = [("0_util.cu", ""), ("3_all.cu", "int f() {}"), ("4_main.cu", "int f(); int g() { if (f()) {} }")];
+        assert_eq!(kept("04", &["f", "g"], &files), "0_util.cu 3_all.cu 4_main.cu");
+        assert_eq!(kept("04", &["g"], &files), "0_util.cu 3_all.cu 4_main.cu");
     }
 
     #[test]
     fn the_functions_decide_when_the_student_counts_differently() {
-        let files = [("hw4/pi.cu", "int pi()"), ("hw5/a.cu", "int f()"), ("hw6/b.cu", "int sort()")];
+        let files = [("hw4/pi.cu", "int pi() {}"), ("hw5/a.cu", "int f() {}"), ("hw6/b.cu", "int sort() {}")];
         assert_eq!(kept("04", &["f"], &files), "hw4/pi.cu hw5/a.cu");
     }
 
     #[test]
     fn whole_programs_are_told_apart_by_name() {
-        let files = [("lab0/a.cu", "main()"), ("lab1/a.cu", "main()"), ("lab1/ex0.cu", "main()"), ("try.cu", "main()")];
+        let files = [
+            ("lab0/a.cu", "main() {}"),
+            ("lab1/a.cu", "main() {}"),
+            ("lab1/ex0.cu", "main() {}"),
+            ("try.cu", "main() {}"),
+        ];
         assert_eq!(kept("00", &["main"], &files), "lab0/a.cu");
         assert_eq!(kept("03", &["main"], &files[..2]), "nothing");
         assert_eq!(kept("03", &["main"], &files[..1]), "lab0/a.cu");

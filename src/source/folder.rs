@@ -26,7 +26,7 @@ pub fn list(root: &Path, selection: &Selection) -> Result<Vec<Entry<PathBuf>>, N
     for (count, item) in WalkDir::new(&root).into_iter().filter_entry(wanted).enumerate() {
         selection.limits.check_listed(count)?;
         let item = item.or_trouble("read the hand-in")?;
-        let path = item.path().strip_prefix(&root).unwrap_or(item.path()).to_string_lossy();
+        let path = text(item.path().strip_prefix(&root).unwrap_or(item.path()));
         entries.extend(entry(&root, item.path(), &path));
     }
     Ok(entries)
@@ -37,10 +37,10 @@ pub fn entry(root: &Path, file: &Path, path: &str) -> Option<Entry<PathBuf>> {
     let metadata = file.symlink_metadata().ok()?;
     let content = if metadata.is_symlink() {
         let target = file.read_link().ok()?;
-        Content::Link(match target.strip_prefix(root) {
-            Ok(inside) => format!("{}{}", "../".repeat(path.matches('/').count()), inside.display()),
-            Err(_) => target.to_string_lossy().into_owned(),
-        })
+        match target.strip_prefix(root) {
+            Ok(inside) => Content::link_from_top(path, &inside.to_string_lossy()),
+            Err(_) => Content::Link(target.to_string_lossy().into_owned()),
+        }
     } else {
         metadata.is_file().then(|| Content::File { bytes: metadata.len(), handle: file.to_owned() })?
     };
@@ -55,10 +55,15 @@ pub fn load(file: &impl AsRef<Path>, bytes: u64) -> Result<Vec<u8>, String> {
     Ok(contents)
 }
 
-/// The names in a folder, sorted.
-pub fn names(folder: &Path) -> std::io::Result<Vec<String>> {
-    let names = folder.read_dir()?.map(|item| Ok(item?.file_name().to_string_lossy().into_owned()));
+/// The names in a folder, sorted, each with its path.
+pub fn names(folder: &Path) -> std::io::Result<Vec<(String, PathBuf)>> {
+    let names = folder.read_dir()?.map(|item| item.map(|item| (text(Path::new(&item.file_name())), item.path())));
     let mut names = names.collect::<std::io::Result<Vec<_>>>()?;
     names.sort();
     Ok(names)
+}
+
+/// Unpacking a zip from Windows leaves names that are not UTF-8.
+pub fn text(path: &Path) -> String {
+    crate::text::decode(path.as_os_str().as_encoded_bytes()).into_owned()
 }

@@ -49,7 +49,7 @@ pub enum Place {
 /// A file or folder of a container, and its name in the hand-in: empty for a folder that is the hand-in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
-    pub entry: String,
+    pub entry: PathBuf,
     pub renamed: String,
 }
 
@@ -88,7 +88,7 @@ impl HandIn {
                 path.display().to_string()
             }
             Place::Members { container, members } => {
-                container.join(members.first().map_or("", |member| &member.entry)).display().to_string()
+                container.join(members.first().map_or(Path::new(""), |member| &member.entry)).display().to_string()
             }
             Place::Remote(remote) => remote.to_string(),
             Place::Commit { origin, .. } | Place::Nowhere { origin, .. } => origin.clone(),

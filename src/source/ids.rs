@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// What the grader itself keeps beside the students' folders. It also keeps dot-files there.
-const RESERVED: [&str; 2] = ["index.html", "gradebook.csv"];
+const RESERVED: [&str; 3] = ["index.html", "gradebook.csv", "_release"];
 const MAX_BYTES: usize = 120;
 
 fn is_barred(character: char) -> bool {

@@ -1,5 +1,7 @@
 //! What a file is, going by its path.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Ordered by how much a grade depends on it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -90,6 +92,11 @@ pub fn join(folder: &str, relative: &str) -> Option<String> {
         }
     }
     Some(parts.join("/"))
+}
+
+/// The path for an archive's entry, unless it climbs out. macOS writes accents as characters of their own.
+pub(super) fn inside_archive(name: &str) -> Option<String> {
+    join("", &name.trim_start_matches(['/', '\\']).nfc().collect::<String>()).filter(|path| !path.is_empty())
 }
 
 /// The rest of `path` if it lies in `folder`.

@@ -1,7 +1,7 @@
 //! Decides which of a hand-in's files are read, the same way for folders, zips and commits.
 
 use super::kinds::{self, Kind};
-use super::{NotFetched, archive};
+use super::{NotFetched, archive, tarball};
 use crate::error::Trouble;
 use crate::snapshot::Snapshot;
 use std::collections::BTreeSet;
@@ -13,6 +13,9 @@ const NESTED_ARCHIVES: usize = 2;
 const NAMES_IN_A_NOTE: usize = 5;
 /// The longest name and path that can be written to disk again with room for a scratch folder.
 const MAX_NAME_AND_PATH: (usize, usize) = (255, 1024);
+
+const CLASS_OUTPUT: [&str; 2] = ["gradebook.csv", "index.html"];
+const STUDENT_OUTPUT: [&str; 3] = ["result.json", "report.md", "report.html"];
 
 /// Stands in for a document or archive that was not read, so that a person looks at it.
 pub const NOT_READ: &[u8] = b"The grader did not read this file. The report's notes say why.\n";
@@ -58,9 +61,18 @@ pub enum Content<H> {
     Submodule,
 }
 
+impl<H> Content<H> {
+    /// A link at `path` whose target is given from the top of the hand-in.
+    pub fn link_from_top(path: &str, target: &str) -> Self {
+        Self::Link("../".repeat(path.matches('/').count()) + target)
+    }
+}
+
 /// Reads listings until the limits of one hand-in are spent.
 pub struct Reader<'a> {
     pub limits: &'a SizeLimits,
+    /// Bytes of tarballs so far.
+    pub inflated: u64,
     bytes: u64,
     files: usize,
     depth: usize,
@@ -68,7 +80,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(limits: &'a SizeLimits) -> Self {
-        Self { limits, bytes: 0, files: 0, depth: 0 }
+        Self { limits, inflated: 0, bytes: 0, files: 0, depth: 0 }
     }
 
     /// `load` gets a file's handle and listed size, and returns no more than that many bytes.
@@ -132,16 +144,21 @@ impl<'a> Reader<'a> {
         Err(NotFetched::too_large(format!("its code is more than {files} files or {} MiB", total_bytes / MIB)))
     }
 
-    /// Replaces each zip by its files.
+    /// Replaces each archive by its files.
     pub fn unpack(&mut self, snapshot: &mut Snapshot) -> Result<(), NotFetched> {
         if self.depth >= NESTED_ARCHIVES {
             return Ok(());
         }
-        let zips: Vec<_> = snapshot.files.extract_if(.., |path, _| kinds::extension(path) == "zip").collect();
-        let alone = zips.len() == 1;
-        for (path, bytes) in zips {
+        let can_open = |path: &str| kinds::extension(path) == "zip" || tarball::is_one(path);
+        let archives: Vec<_> = snapshot.files.extract_if(.., |path, _| can_open(path)).collect();
+        let alone = archives.len() == 1;
+        for (path, bytes) in archives {
             self.depth += 1;
-            let inner = archive::read(std::io::Cursor::new(&bytes), &path, self);
+            let inner = if tarball::is_one(&path) {
+                tarball::read(&bytes, &path, self)
+            } else {
+                archive::read(std::io::Cursor::new(&bytes), &path, self)
+            };
             self.depth -= 1;
             let mut inner = match inner {
                 Err(NotFetched::Trouble(trouble)) => {
@@ -215,19 +232,19 @@ fn clashes(snapshot: &Snapshot, path: &str) -> bool {
         || snapshot.files.range(folder.clone()..).next().is_some_and(|(name, _)| name.starts_with(&folder))
 }
 
-/// Drops litter, and folders that an earlier run of the grader wrote.
+/// Drops litter, and what an earlier run of the grader wrote.
 fn without_litter<H>(mut entries: Vec<Entry<H>>) -> Vec<Entry<H>> {
-    let paths: BTreeSet<&str> = entries.iter().map(|entry| entry.path.as_str()).collect();
-    let holds = |folder: &str, names: &[&str]| names.iter().all(|name| paths.contains(&*format!("{folder}/{name}")));
-    let is_output = |folder: &&str| {
-        holds(folder, &["gradebook.csv", "index.html"]) || holds(folder, &["result.json", "report.md", "report.html"])
+    let paths: BTreeSet<String> = entries.iter().map(|entry| entry.path.clone()).collect();
+    let lies_beside = |path: &str, names: &[&str]| {
+        names.iter().all(|name| kinds::join(kinds::parent(path), name).is_some_and(|other| paths.contains(&other)))
     };
-    let outputs: BTreeSet<String> =
-        paths.iter().map(|path| kinds::parent(path)).filter(is_output).map(Into::into).collect();
     entries.retain(|Entry { path, .. }| {
         let (name, whole) = MAX_NAME_AND_PATH;
         let writable = path.len() <= whole && path.split('/').all(|part| part.len() <= name);
-        writable && !kinds::is_litter(path) && !path.match_indices('/').any(|(at, _)| outputs.contains(&path[..at]))
+        // `--out .` puts the class's files beside the student's own.
+        let of_class = CLASS_OUTPUT.contains(&kinds::file_name(path)) && lies_beside(path, &CLASS_OUTPUT);
+        let of_student = path.contains('/') && !Kind::of(path).is_code() && lies_beside(path, &STUDENT_OUTPUT);
+        writable && !kinds::is_litter(path) && !of_class && !of_student
     });
     entries
 }

@@ -18,18 +18,18 @@ pub enum Neighbours {
 
 pub fn read(file: &Path, neighbours: Neighbours, reader: &mut Reader) -> Result<Snapshot, NotFetched> {
     let root = file.parent().unwrap_or(Path::new("."));
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let name = folder::text(Path::new(file.file_name().unwrap_or_default()));
     let kind = Kind::of(&name);
     let own = folder::entry(root, file, &name).filter(|entry| matches!(entry.content, Content::File { .. }));
     let own = own.ok_or_else(|| Trouble::new(format!("{} is no regular file", file.display())))?;
     // A notebook or zip is complete by itself, and often lies among unrelated downloads.
     let any_name = neighbours == Neighbours::Own && kind == Kind::Source;
-    let belongs = |other: &&String| {
+    let belongs = |(other, _): &&(String, PathBuf)| {
         Kind::of(other) == Kind::Document && (any_name || kinds::stem(other).eq_ignore_ascii_case(kinds::stem(&name)))
     };
     let beside = folder::names(root).or_trouble(format_args!("list {}", root.display()))?;
     let mut entries: Vec<_> =
-        beside.iter().filter(belongs).filter_map(|other| folder::entry(root, &root.join(other), other)).collect();
+        beside.iter().filter(belongs).filter_map(|(other, path)| folder::entry(root, path, other)).collect();
     if kinds::extension(&name) == "zip" {
         let mut snapshot = Archive::open(file)?.read(reader)?;
         for (path, bytes) in reader.read(entries, folder::load)?.files {
@@ -76,12 +76,11 @@ fn with_includes(
 
 /// Looks `path` up in any letter case, as Windows would, and never through a link.
 fn find(root: &Path, path: &str) -> Option<Entry<PathBuf>> {
-    let mut found = PathBuf::new();
+    let mut found = root.to_owned();
     for part in path.split('/') {
-        let here = root.join(&found);
-        let names = folder::names(&here).ok().filter(|_| found.as_os_str().is_empty() || !here.is_symlink())?;
-        let exact = names.iter().find(|name| *name == part);
-        found.push(exact.or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(part)))?);
+        let names = folder::names(&found).ok().filter(|_| found == root || !found.is_symlink())?;
+        let exact = names.iter().find(|(name, _)| name == part);
+        found.clone_from(&exact.or_else(|| names.iter().find(|(name, _)| name.eq_ignore_ascii_case(part)))?.1);
     }
-    folder::entry(root, &root.join(&found), found.to_str()?)
+    folder::entry(root, &found, &folder::text(found.strip_prefix(root).ok()?))
 }

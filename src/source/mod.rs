@@ -17,6 +17,7 @@ mod lms;
 mod lone_file;
 pub mod notebook;
 mod roster;
+mod tarball;
 
 pub use class::class;
 pub use focus::mentions_entry;
@@ -49,7 +50,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    fn names_a_revision(&self) -> bool {
+    pub fn names_a_revision(&self) -> bool {
         self.git_ref.is_some() || self.pull_request.is_some()
     }
 }
@@ -66,10 +67,23 @@ impl NotFetched {
         Self::Student(Finding::error(Reason::NotAttempted, format!("nothing handed in: {why}")))
     }
 
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Student(finding) if finding.reason == Reason::NotAttempted)
+    }
+
     fn too_large(why: impl std::fmt::Display) -> Self {
         let finding = Finding::error(Reason::OverLimit, format!("the hand-in is too large: {why}"));
         let hint = "leave out generated files and data; the instructor can raise the [limits] in course.toml";
         Self::Student(finding.hint(hint))
+    }
+}
+
+impl std::fmt::Display for NotFetched {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Student(finding) => f.write_str(&finding.message),
+            Self::Trouble(trouble) => trouble.fmt(f),
+        }
     }
 }
 

@@ -117,11 +117,11 @@ impl Columns {
         }
     }
 
-    /// Staff, comments, a repeated header and Canvas's row of maximum points.
+    /// Staff, comments, pasted code fences, a repeated header and Canvas's row of maximum points.
     fn is_no_student(&self, row: &Row, header: &Row) -> bool {
         self.role.is_some_and(|role| STAFF_ROLES.contains(&row.cell(role).to_lowercase().as_str()))
             || row.cells == header.cells
-            || row.cell(0).starts_with("# ")
+            || ["# ", "```"].iter().any(|start| row.cell(0).starts_with(start))
             || row.cell(0) == "Points Possible"
     }
 }
@@ -172,8 +172,9 @@ fn check(row: &Row, header: &Row, student: &Student) -> Result<(), String> {
     if row.cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
         return Err("it has more cells than the header; put quotes around a name that holds a comma".into());
     }
-    if [&student.name, &student.repository].into_iter().flatten().any(|cell| cell.contains('\n'))
-        || row.cells.iter().any(|cell| cell.contains('\n') && row.cells.len() < header.cells.len())
+    let is_broken = |cell: &String| cell.contains('\n');
+    if student.repository.iter().any(is_broken)
+        || row.cells.len() < header.cells.len() && row.cells.iter().any(is_broken)
     {
         return Err("a cell runs over several lines; close its quotation mark".into());
     }
@@ -201,6 +202,7 @@ mod tests {
             "\u{feff}Student ID;Full Name;Repository URL\r\n007;Zoë Ng;zoe.git\r\n",
             "CUDA, autumn\nID,2026\n\nGIT_URL,Last name,First name,Matrikelnummer\n zoe.git ,Ng,Zoë,007\n,,,\n",
             "username,first_name,last_name,role,repo\n007,Zoë,Ng,student,zoe.git\nprof,A,B,teacher,\n",
+            "```csv\nid,name,repo\n007,\"Zoë\nNg\",zoe.git\n```\n",
             "Student,ID,Repo\n    Points Possible,,\nZoë Ng,007,zoe.git\n",
         ] {
             assert_eq!(parse(text).unwrap(), clean, "{text}");

@@ -14,6 +14,9 @@ use prose::{Prose, Starter};
 const BOILERPLATE: &str = "license licence copying copyright unlicense notice authors contributors codeowners \
                            code_of_conduct makefile gnumakefile cmakelists cmakecache dockerfile doxyfile justfile \
                            requirements conanfile install_manifest compile_flags";
+const OTHERS_FOLDERS: &str = "third_party third-party thirdparty 3rdparty vendor external extern deps _deps";
+/// What the grader's Markdown and HTML reports say near their start.
+const OUR_MARK: &[u8] = b"<!-- written by grade -->";
 /// How the usual licences begin.
 const LICENCES: [&str; 5] = [
     "permission is hereby granted, free of charge",
@@ -29,7 +32,9 @@ pub fn assess(snapshot: &Snapshot, starter_texts: &[String], min_words: usize) -
     let (mut written, mut unreadable, mut empty, mut pictures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut words = 0;
     let mut seen = std::collections::HashSet::new();
-    for (path, bytes) in &snapshot.files {
+    let is_others =
+        |path: &str| kinds::parent(path).split('/').any(|part| kinds::listed(OTHERS_FOLDERS, &part.to_lowercase()));
+    for (path, bytes) in snapshot.files.iter().filter(|(path, _)| !is_others(path)) {
         match Kind::of(path) {
             Kind::Image | Kind::Archive => pictures.push(path.clone()),
             _ if is_candidate(path, bytes) && seen.insert(bytes) => match text_of(path, bytes) {
@@ -83,6 +88,7 @@ fn is_candidate(path: &str, bytes: &[u8]) -> bool {
         return false;
     }
     match Kind::of(path) {
+        _ if is_our_report(bytes) => false,
         _ if bytes.starts_with(b"%PDF") => true,
         Kind::Document if kinds::extension(path).is_empty() => !crate::text::decode(bytes).contains('\0'),
         Kind::Document | Kind::Notebook => true,
@@ -91,7 +97,11 @@ fn is_candidate(path: &str, bytes: &[u8]) -> bool {
     }
 }
 
-/// A licence under another name, the grader's own report, or a program's input or output.
+fn is_our_report(bytes: &[u8]) -> bool {
+    memchr::memmem::find(&bytes[..bytes.len().min(500)], OUR_MARK).is_some()
+}
+
+/// A licence under another name, or a program's input or output.
 fn is_no_write_up(path: &str, text: &str) -> bool {
     let opening = text.split_whitespace().take(40).collect::<Vec<_>>().join(" ").to_lowercase();
     let named_as_one = ["readme", "report", "write"].iter().any(|word| path.to_lowercase().contains(word));

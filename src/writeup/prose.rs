@@ -45,7 +45,10 @@ pub struct Prose {
 
 impl Prose {
     pub fn of(text: &str, starter: &Starter) -> Self {
-        let lines: Vec<&str> = text.lines().map(str::trim).collect();
+        let mut lines: Vec<&str> = text.lines().map(str::trim).collect();
+        if lines.iter().any(|line| is_verdict(line)) {
+            lines.retain(|line| !is_verdict(line) && !accompanies_verdicts(line));
+        }
         let (mut own, mut aside) = (Vec::new(), Vec::new());
         let (mut in_code, mut in_comment, mut in_filler) = (false, false, false);
         let mut seen = HashSet::new();
@@ -87,6 +90,25 @@ fn without_starter(words: Vec<String>, starter: &Starter) -> Vec<String> {
         given[at..at + RUN].fill(true);
     }
     words.into_iter().zip(given).filter(|(_, given)| !given).map(|(word, _)| word).collect()
+}
+
+/// A criterion's line in what the grader prints: `passed  single_block  2 / 2  ...`.
+fn is_verdict(line: &str) -> bool {
+    let words: Vec<&str> = line.split_whitespace().take(4).collect();
+    matches!(words[..], ["passed" | "failed" | "pending" | "marked" | "unchecked", _, _, "/"])
+}
+
+/// The other lines that the grader prints: findings, their excerpts, the title and the total.
+fn accompanies_verdicts(line: &str) -> bool {
+    let starts =
+        ["error", "warning", "note:", "unchecked:", "provisional:", "deducted ", "write-up", "= ", "-->", "| "];
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let is_numbered = after_number.len() < line.len();
+    starts.iter().any(|start| line.starts_with(start))
+        || is_numbered
+            && (after_number.trim_start().starts_with('|')
+                || after_number.starts_with(" of ")
+                || line.contains("  on "))
 }
 
 fn is_heading(line: &str, next: Option<&str>) -> bool {

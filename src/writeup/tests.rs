@@ -1,4 +1,5 @@
 use super::*;
+use crate::results::Status;
 use WriteUpState::*;
 use std::io::Write;
 
@@ -73,9 +74,28 @@ fn headings_placeholders_and_the_starter_are_empty() {
 fn licences_build_files_and_data_are_no_write_up() {
     let dump: String = (0..200).map(|run| format!("run {run} took {run}.5 ms\n")).collect();
     let licence = format!("MIT\n\nPermission is hereby granted, free of charge. {TEXT}");
-    let files =
-        [("LICENSE.md", TEXT), ("CMakeLists.txt", TEXT), ("a.cu", TEXT), ("out.txt", &dump), ("mit.txt", &licence)];
+    let files = [
+        ("LICENSE.md", TEXT),
+        ("CMakeLists.txt", TEXT),
+        ("a.cu", TEXT),
+        ("third_party/timer/README.md", TEXT),
+        ("out.txt", &dump),
+        ("mit.txt", &licence),
+    ];
     assert_eq!(state(&files.map(|(path, text)| (path, text.as_bytes()))), Missing);
+}
+
+#[test]
+fn the_graders_own_output_is_no_write_up() {
+    let reports = crate::report::Reports::new(None).unwrap();
+    let printed = anstream::adapter::strip_str(
+        &reports.terminal(&crate::results::examples::graded("ana", Status::Passed, Status::Failed), None).unwrap(),
+    )
+    .to_string();
+    assert_eq!(state(&[("output.txt", printed.as_bytes())]), Empty, "{printed}");
+    assert_eq!(state(&[("notes.txt", format!("{TEXT}\n{printed}").as_bytes())]), Present);
+    let opening = include_str!("../../templates/report.md.tera").lines().next().unwrap();
+    assert_eq!(state(&[("README.md", format!("{opening}\n{TEXT}").as_bytes())]), Missing);
 }
 
 #[test]

@@ -24,28 +24,30 @@ pub(super) fn pull_request_refs(number: u64) -> [String; 2] {
 }
 
 impl Mirror {
-    pub fn path(clones: &Path, remote: &Remote) -> PathBuf {
+    /// Where the copy of `remote` is kept under `clones`.
+    pub(super) fn path(clones: &Path, remote: &Remote) -> PathBuf {
         let name = ids::safe(kinds::stem(remote.url().trim_end_matches('/')));
         clones.join(format!("{name}-{}.git", &blake3::hash(remote.url().as_bytes()).to_hex()[..12]))
     }
 
-    /// Opens or creates the copy of `remote` under `clones`.
-    pub fn open(clones: &Path, remote: &Remote) -> Result<Self, Trouble> {
+    /// Opens or creates the copy.
+    pub fn open(path: &Path) -> Result<Self, Trouble> {
         settings::apply();
-        let path = Self::path(clones, remote);
         let attempt = format!("keep a clone in {}", path.display());
-        std::fs::create_dir_all(&path).or_trouble(&attempt)?;
+        std::fs::create_dir_all(path).or_trouble(&attempt)?;
         let lock = File::create(path.join("in-use")).or_trouble(&attempt)?;
-        lock.lock().or_trouble(&attempt)?;
+        // Some cluster file systems have no locks; git's own still keep each ref whole there.
+        let locked = lock.lock().is_ok();
         // With our lock held, any of git's lock files was left by a killed run.
-        for item in walkdir::WalkDir::new(&path).into_iter().flatten() {
+        for item in walkdir::WalkDir::new(path).into_iter().flatten().filter(|_| locked) {
             if item.file_type().is_file() && item.path().extension().is_some_and(|extension| extension == "lock") {
                 std::fs::remove_file(item.path()).or_trouble(&attempt)?;
             }
         }
-        let repository = Repository::open_bare(&path).or_else(|_| {
+        let whole = |repository: Repository| repository.find_reference("HEAD").map(drop).map(|()| repository);
+        let repository = Repository::open_bare(path).and_then(whole).or_else(|_| {
             let _ = std::fs::remove_file(path.join("HEAD"));
-            Repository::init_bare(&path)
+            Repository::init_bare(path)
         });
         Ok(Self { repository: repository.or_trouble(&attempt)?, _lock: lock })
     }
@@ -75,8 +77,9 @@ impl Mirror {
     }
 
     /// Keeps a commit, even after a force-push or a `git gc` of the copy.
-    pub fn keep(&self, commit: Oid) -> Result<(), Trouble> {
-        let kept = self.repository.reference(&format!("refs/collected/{commit}"), commit, true, "");
+    pub fn keep(&self, commit: &str) -> Result<(), Trouble> {
+        let keep = |id: Oid| self.repository.reference(&format!("refs/collected/{id}"), id, true, "");
+        let kept = commit.parse().and_then(keep);
         kept.map(drop).or_trouble(format_args!("keep commit {commit}"))
     }
 

@@ -86,7 +86,7 @@ pub fn is_url(text: &str) -> bool {
 }
 
 pub(super) fn fetch(remote: &Remote, selection: &Selection) -> Result<Snapshot, NotFetched> {
-    let mirror = Mirror::open(&selection.clones, remote)?;
+    let mirror = Mirror::open(&Mirror::path(&selection.clones, remote))?;
     mirror.update(remote, selection.pull_request.as_slice(), &selection.limits)?;
     let revision = Revision::select(&mirror.repository, selection)?;
     revision.read(&mirror.repository, &selection.limits)
