@@ -2,6 +2,7 @@
 
 pub mod backend;
 pub mod build;
+pub mod classroom;
 pub mod cli;
 pub mod course;
 pub mod error;

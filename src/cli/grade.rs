@@ -1,9 +1,11 @@
 //! `grade --assignment ID`: grades one hand-in or a class.
 
 use super::options::{CheckArgs, CourseArgs, MachineArgs};
-use crate::course::Course;
+use super::results_folder::warn;
+use crate::classroom::{self, Classroom};
+use crate::course::{Assignment, Course};
 use crate::error::{Error, Exit};
-use crate::pipeline::{self, Examiner, Pipeline, Rig};
+use crate::pipeline::{self, Candidate, Candidates, Examiner, Pipeline, Rig};
 use crate::report::Reports;
 use crate::results::Store;
 use crate::source::{self, HandIn, Selection};
@@ -14,7 +16,7 @@ pub struct Args {
     /// The assignment's id, as `grade list` shows it
     #[arg(long, value_name = "ID")]
     assignment: Option<String>,
-    /// A folder, git URL, .cu, .ipynb or .zip [default: .]
+    /// A folder, git URL, .cu, .ipynb or .zip [default: the whole course beside a course.toml, else .]
     #[arg(group = "hand_ins")]
     hand_in: Option<String>,
     /// Grade every entry of a folder, or of a Canvas or Moodle download
@@ -23,6 +25,9 @@ pub struct Args {
     /// Clone and grade everyone in a table with the columns id, name and repo
     #[arg(long, value_name = "FILE", group = "hand_ins")]
     roster: Option<PathBuf>,
+    /// Grade only this student of the class; may be repeated
+    #[arg(long, value_name = "ID", conflicts_with = "hand_in")]
+    student: Vec<String>,
     /// The branch, tag or commit to grade in a repository
     #[arg(long = "ref", value_name = "NAME")]
     git_ref: Option<String>,
@@ -41,24 +46,40 @@ pub struct Args {
 }
 
 impl Args {
+    fn is_whole_course(&self) -> bool {
+        let named = self.hand_in.is_some() || self.class.is_some() || self.roster.is_some();
+        !named && self.course.folder().join(classroom::FILE).exists()
+    }
+
     fn is_class(&self) -> bool {
-        self.class.is_some() || self.roster.is_some()
+        self.class.is_some() || self.roster.is_some() || self.is_whole_course()
     }
 
     /// A hand-in must not bring its own rubric, so the working folder is no course while it is the hand-in.
-    fn course(&self) -> Result<Course, Error> {
+    fn course_folder(&self) -> Option<&Path> {
         let hand_in = Path::new(self.hand_in.as_deref().unwrap_or(".")).canonicalize().ok();
         let inside = !self.is_class()
             && hand_in.is_some_and(|hand_in| Path::new(".").canonicalize().is_ok_and(|here| here.starts_with(hand_in)));
-        if inside && self.course.course.is_none() { Ok(Course::built_in()) } else { self.course.open() }
+        (!inside || self.course.course.is_some()).then(|| self.course.folder())
     }
 
-    fn hand_ins(&self, out: &Path) -> Result<Vec<HandIn>, Error> {
-        match (&self.class, &self.roster) {
-            (Some(class), _) => source::class(class, out),
-            (_, Some(roster)) => source::roster(roster),
-            _ => Ok(vec![HandIn::single(self.hand_in.as_deref().unwrap_or("."))?]),
-        }
+    fn selection(&self, assignment: &Assignment, out: &Path) -> Result<Selection, Error> {
+        let settings = self.course_folder().map(classroom::settings).transpose()?.flatten();
+        let selection = classroom::selection(assignment, settings.as_ref());
+        Ok(Selection { git_ref: self.git_ref.clone(), pull_request: self.pull_request, out: out.into(), ..selection })
+    }
+
+    fn candidates(&self, course: &Course, assignment: &Assignment, selection: &Selection) -> Result<Candidates, Error> {
+        let hand_ins = match (&self.class, &self.roster) {
+            (Some(class), _) => source::class(class, &selection.out)?,
+            (_, Some(roster)) => source::roster(roster)?,
+            _ if self.is_whole_course() => {
+                let classroom = Classroom::open(self.course.folder(), &course.assignment_ids())?;
+                return Candidates::of_course(&classroom, assignment, selection, &self.student);
+            }
+            _ => vec![HandIn::single(self.hand_in.as_deref().unwrap_or("."))?],
+        };
+        Candidates::listed(hand_ins, &self.student)
     }
 }
 
@@ -68,45 +89,39 @@ pub fn run(args: Args) -> Result<Exit, Error> {
             "which assignment?\n  remedy: pass --assignment ID; `grade list` shows the ids and `grade --help` the rest",
         )
     };
-    let course = args.course()?;
+    let course = args.course_folder().map_or_else(|| Ok(Course::built_in()), Course::open)?;
     let assignment = course.assignment(args.assignment.as_deref().ok_or_else(unnamed)?)?;
     let reports = Reports::new(course.templates().as_deref())?;
     let out = args.out.clone().unwrap_or_else(|| Path::new("grades").join(&assignment.id));
-    let hand_ins = args.hand_ins(&out)?;
+    let selection = args.selection(&assignment, &out)?;
+    let Candidates { everyone, warnings } = args.candidates(&course, &assignment, &selection)?;
 
     let (store, rig) = (Store::open(&out)?, Rig::open(args.machine.rig()));
     let seed =
         store.seed(&assignment.id, args.checks.seed, rig.as_ref().ok().map(|rig| rig.compiler.toolchain.version()))?;
-    let examiner = Examiner::new(&assignment, &rig, args.checks.options(&args.machine, seed, hand_ins.len()));
-    let selection = Selection {
-        assignment: assignment.id.clone(),
-        entries: assignment.entries(),
-        branch: assignment.contract.branch.clone(),
-        git_ref: args.git_ref.clone(),
-        pull_request: args.pull_request,
-        clones: store.bookkeeping("clones"),
-        out: out.clone(),
-        ..Selection::default()
-    };
+    let examiner = Examiner::new(&assignment, &rig, args.checks.options(&args.machine, seed, everyone.len()));
+    let selection = Selection { clones: store.bookkeeping("clones"), ..selection };
     let pipeline = Pipeline { examiner: &examiner, selection: &selection, store: &store, reports: &reports };
-    match &hand_ins[..] {
-        [hand_in] if !args.is_class() => grade_one(&pipeline, hand_in),
-        _ => grade_class(&pipeline, &hand_ins, args.machine.jobs()),
-    }
+    let exit = match &everyone[..] {
+        [only] if !args.is_class() => grade_one(&pipeline, only),
+        _ => grade_class(&pipeline, &everyone, args.machine.jobs()),
+    };
+    warnings.iter().for_each(|warning| warn(warning));
+    exit
 }
 
-fn grade_one(pipeline: &Pipeline, hand_in: &HandIn) -> Result<Exit, Error> {
-    let (graded, snapshot) = pipeline.grade(hand_in)?;
+fn grade_one(pipeline: &Pipeline, candidate: &Candidate) -> Result<Exit, Error> {
+    let (graded, snapshot) = candidate.grade(pipeline)?;
     pipeline.reports.write_class(pipeline.store)?;
     anstream::print!("{}", pipeline.reports.terminal(&graded, snapshot.as_ref())?);
     anstream::println!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display());
     Ok(graded.exit())
 }
 
-fn grade_class(pipeline: &Pipeline, hand_ins: &[HandIn], jobs: usize) -> Result<Exit, Error> {
-    let outcomes = pipeline::each(hand_ins, jobs, |hand_in| Ok(pipeline.grade(hand_in)?.0))?;
+fn grade_class(pipeline: &Pipeline, everyone: &[Candidate], jobs: usize) -> Result<Exit, Error> {
+    let outcomes = pipeline::each(everyone, jobs, |candidate| Ok(candidate.grade(pipeline)?.0))?;
     let mut class = Vec::new();
-    for (hand_in, outcome) in hand_ins.iter().zip(outcomes) {
+    for (Candidate { hand_in, .. }, outcome) in everyone.iter().zip(outcomes) {
         match outcome {
             Ok(graded) => class.push(graded),
             Err(trouble) => anstream::eprintln!("error: {} has no result: {trouble}", hand_in.id),
@@ -115,6 +130,6 @@ fn grade_class(pipeline: &Pipeline, hand_ins: &[HandIn], jobs: usize) -> Result<
     pipeline.reports.write_class(pipeline.store)?;
     anstream::print!("{}", pipeline.reports.terminal_class(&class)?);
     anstream::println!("reports: {}", pipeline.store.out().join("index.html").display());
-    let complete = class.len() == hand_ins.len() && class.iter().all(|graded| graded.exit() != Exit::Unchecked);
+    let complete = class.len() == everyone.len() && class.iter().all(|graded| graded.exit() != Exit::Unchecked);
     Ok(if complete { Exit::Success } else { Exit::Unchecked })
 }

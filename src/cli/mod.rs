@@ -1,8 +1,10 @@
 //! The command line: one file per command.
 
+mod collect;
 mod doctor;
 mod export;
 mod grade;
+mod init;
 mod list;
 mod mark;
 mod options;
@@ -50,6 +52,10 @@ enum Command {
     Doctor(doctor::Args),
     #[command(hide = true)]
     Worker(worker::Args),
+    /// Write a course.toml: roster, repositories, deadlines and late policy
+    Init(init::Args),
+    /// Pin and archive everyone's commit at the deadline
+    Collect(collect::Args),
 }
 
 /// Runs the command that the process was started with.
@@ -74,5 +80,7 @@ fn dispatch(cli: Cli) -> Result<Exit, Error> {
         Command::Verify(args) => verify::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Worker(args) => worker::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Collect(args) => collect::run(args),
     }
 }

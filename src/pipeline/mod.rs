@@ -2,10 +2,12 @@
 
 mod class;
 mod examiner;
+mod hand_ins;
 mod one;
 mod rig;
 
 pub use class::each;
 pub use examiner::{Examiner, Options};
+pub use hand_ins::{Candidate, Candidates};
 pub use one::{Pipeline, examine_patched};
 pub use rig::{Rig, RigOptions};

@@ -1,3 +1,4 @@
 //! All tests that drive the library or the `grade` command from outside. One binary, so that it links once.
+mod classes;
 mod grading;
 mod marking;

@@ -1,0 +1,105 @@
+//! Which of a student's versions counts.
+
+use super::deadline::{Deadline, LatePolicy, Unproven};
+use super::timeline::Version;
+use git2::Oid;
+use jiff::Timestamp;
+
+/// What a commit holds for the assignment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Work {
+    pub digest: String,
+    /// It has one of the functions that the assignment asks for.
+    pub on_topic: bool,
+}
+
+pub struct Rules<'a> {
+    pub deadline: Option<&'a Deadline>,
+    pub policy: &'a LatePolicy,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Choice {
+    /// Its times are those of the first commit with the same work.
+    pub version: Version,
+    /// The newest version, if it has other work.
+    pub passed_over: Option<Version>,
+}
+
+impl Rules<'_> {
+    pub fn time(&self, version: &Version) -> Timestamp {
+        if self.policy.unproven == Unproven::Flag { version.earliest } else { version.latest }
+    }
+
+    pub fn days_late(&self, time: Timestamp) -> u32 {
+        self.deadline.map_or(0, |deadline| deadline.days_late(time))
+    }
+
+    /// The last version on time; without one, the last that still earns anything; without one, the last.
+    /// `work` is `None` for a commit with no code of the student's own.
+    pub fn choose(&self, mut versions: Vec<Version>, mut work: impl FnMut(Oid) -> Option<Work>) -> Option<Choice> {
+        versions.sort_by_key(|version| self.time(version));
+        let standing = |version: &Version| match self.days_late(self.time(version)) {
+            0 if !self.policy.replaces_on_time => 0,
+            days if self.policy.penalty(days).0 < 100.0 => 1,
+            _ => 2,
+        };
+        // An earlier assignment's code, on time, must not hide this one's that came late.
+        let mut searches = [true, false].into_iter().flat_map(|on_topic| (0..=2).map(move |rank| (on_topic, rank)));
+        let chosen = searches.find_map(|(on_topic, rank)| {
+            versions.iter().rposition(|version| {
+                standing(version) == rank && work(version.commit).is_some_and(|work| work.on_topic || !on_topic)
+            })
+        })?;
+        let counted = work(versions[chosen].commit);
+        let unchanged = versions[..=chosen].iter().rev().take_while(|version| work(version.commit) == counted).count();
+        let same = &versions[chosen + 1 - unchanged..=chosen];
+        // A later pull request that leaves this assignment as it was does not touch it.
+        let commit = same.iter().rfind(|version| version.request == same[0].request)?.commit;
+        let passed_over = versions.last().filter(|newest| work(newest.commit) != counted).cloned();
+        Some(Choice { version: Version { commit, ..same[0].clone() }, passed_over })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::timeline::Witness;
+    use super::*;
+
+    /// Each version is its day, where the deadline ends day 0; its pull request; and its work, on topic in capitals.
+    fn chosen(policy: &LatePolicy, versions: &[(i64, u64, &str)]) -> Option<(u8, u32)> {
+        let at = super::super::deadline::parse("1970-01-01", &jiff::tz::TimeZone::UTC).unwrap();
+        let deadline = Deadline { at, extended: false, grace_minutes: 0 };
+        let rules = Rules { deadline: Some(&deadline), policy };
+        let timeline = versions.iter().zip(0..).map(|(&(day, request, _), index)| {
+            let time = Timestamp::from_second(day * 86_400 + 60).unwrap();
+            let (commit, label) = (Oid::from_bytes(&[index; 20]).unwrap(), String::new());
+            Version { commit, label, request: Some(request), earliest: time, latest: time, witness: Witness::Push }
+        });
+        let work = |commit: Oid| {
+            let digest = versions[usize::from(commit.as_bytes()[0])].2;
+            (!digest.is_empty()).then(|| Work { digest: digest.into(), on_topic: digest.contains(char::is_uppercase) })
+        };
+        let version = rules.choose(timeline.collect(), work)?.version;
+        Some((version.commit.as_bytes()[0], rules.days_late(version.latest)))
+    }
+
+    #[test]
+    fn the_last_request_before_the_deadline_that_touches_the_assignment_counts() {
+        let versions = [(-9, 1, "old"), (-3, 2, "A"), (-2, 3, "B"), (-1, 4, "B"), (1, 5, "C")];
+        assert_eq!(chosen(&LatePolicy::default(), &versions), Some((2, 0)));
+        assert_eq!(chosen(&LatePolicy { replaces_on_time: true, ..LatePolicy::default() }, &versions), Some((4, 1)));
+    }
+
+    #[test]
+    fn late_work_is_dated_by_its_last_change_while_it_still_earns_anything() {
+        let policy = LatePolicy { max_days: Some(3), ..LatePolicy::default() };
+        assert_eq!(
+            chosen(&policy, &[(-1, 1, "old"), (1, 1, "A"), (2, 1, "B"), (3, 1, "B"), (4, 1, "C")]),
+            Some((3, 2))
+        );
+        assert_eq!(chosen(&policy, &[(-1, 1, ""), (5, 1, "A")]), Some((1, 5)));
+        assert_eq!(chosen(&policy, &[(-1, 1, "other interface")]), Some((0, 0)));
+        assert_eq!(chosen(&policy, &[(-1, 1, "")]), None);
+    }
+}

@@ -1,0 +1,128 @@
+//! `grade init`: writes a `course.toml` to start from.
+
+use crate::classroom::{self, host::Kind};
+use crate::course::Course;
+use crate::error::{Error, Exit};
+use crate::results::files;
+use jiff::tz::TimeZone;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The course's folder
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+    /// The roster, relative to that folder; an empty one is written if there is none
+    #[arg(long, default_value = "roster.csv")]
+    roster: String,
+    /// Everyone's repository, with {id}, {username}, {team} or {assignment} in it
+    #[arg(long, value_name = "PATTERN")]
+    repository: Option<String>,
+    /// As in Europe/Vienna [default: this machine's]
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<String>,
+    /// The kind of git host, if the pattern's address does not show it
+    #[arg(long, value_name = "KIND")]
+    host: Option<Kind>,
+    /// The login that students ask to review their pull request
+    #[arg(long, value_name = "LOGIN")]
+    lecturer: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let path = args.folder.join(classroom::FILE);
+    if path.exists() {
+        return Err(Error::usage(format!("{} exists\n  remedy: edit it, or remove it first", path.display())));
+    }
+    let zone = match &args.time_zone {
+        Some(name) => TimeZone::get(name).map_err(|_| Error::usage(format!("there is no time zone `{name}`")))?,
+        None => TimeZone::system(),
+    };
+    let text = template(&args, zone.iana_name().unwrap_or("UTC"));
+    classroom::check(&text)?;
+    let roster = args.folder.join(&args.roster);
+    if !roster.exists() {
+        files::write(&roster, if args.repository.is_some() { b"id,name\n" } else { b"id,name,repo\n" })?;
+        anstream::println!("Wrote {}; add one row per student.", roster.display());
+    }
+    files::write(&path, text.as_bytes())?;
+    anstream::println!("Wrote {}; set the deadlines in it.", path.display());
+    anstream::println!("At a deadline run `grade collect --assignment ID` beside it, then `grade --assignment ID`.");
+    Ok(Exit::Success)
+}
+
+/// The kind and address of the host in a repository pattern.
+fn host(args: &Args) -> Option<(Kind, String)> {
+    let pattern = args.repository.as_ref()?;
+    let name = match url::Url::parse(pattern) {
+        Ok(url) if url.scheme().starts_with("http") => url.origin().ascii_serialization(),
+        Ok(url) => format!("https://{}", url.host_str()?),
+        Err(_) => format!("https://{}", pattern.split_once(':')?.0.rsplit('@').next()?),
+    };
+    let kinds = [("github", Kind::Github), ("gitlab", Kind::Gitlab), ("gitea", Kind::Gitea), ("codeberg", Kind::Gitea)];
+    Some((args.host.or(kinds.iter().find(|(word, _)| name.contains(word)).map(|(_, kind)| *kind))?, name))
+}
+
+/// The setting, or an example of it as a comment.
+fn line(key: &str, value: Option<&str>, example: &str) -> String {
+    value.map_or(format!("# {key} = \"{example}\""), |value| format!("{key} = {}", toml::Value::from(value)))
+}
+
+fn template(args: &Args, zone: &str) -> String {
+    let roster = line("roster", Some(&args.roster), "");
+    let repository = line("repository", args.repository.as_deref(), "https://github.com/my-course/cuda-{username}.git");
+    let lecturer = line("lecturer", args.lecturer.as_deref(), "my-login");
+    let host = host(args);
+    let route = line("hand_in", host.as_ref().and(args.lecturer.as_ref()).map(|_| "pull_request"), "pull_request");
+    let host = match host {
+        Some((kind, url)) => {
+            let (name, variable) = (format!("{kind:?}").to_lowercase(), kind.token_variable());
+            format!("[host]\nkind = \"{name}\"\nurl = \"{url}\"\ntoken_env = \"{variable}\"")
+        }
+        None => "# [host]\n# kind = \"github\"\n# url = \"https://github.com\"\n# token_env = \"GITHUB_TOKEN\"".into(),
+    };
+    let course = Course::open(&args.folder).unwrap_or_else(|_| Course::built_in());
+    let today = jiff::ZonedDateTime::now().date();
+    let deadlines: String =
+        course.assignment_ids().iter().map(|id| format!("# \"{id}\" = \"{today} 23:59\"\n")).collect();
+    format!(
+        r#"version = 1
+
+# CSV or .xlsx with the columns id and name, and optionally username, team and repo.
+{roster}
+# For students whose row names no repository. It may hold {{id}}, {{username}}, {{team}} and {{assignment}}.
+{repository}
+time_zone = "{zone}"
+# With "pull_request", work counts once it is in a pull request; otherwise once it is pushed.
+{route}
+{lecturer}
+
+# With a token, the host says when each commit was pushed. The kinds are github, gitlab and gitea.
+{host}
+
+[deadlines]
+{deadlines}
+[late]
+percent_per_day = 10
+max_days = 5
+grace_minutes = 0
+# Without the host's times, a commit first seen after the deadline may have been pushed before it.
+# "flag" charges what is certain and lists the student; "late" goes by the time first seen.
+unproven = "flag"
+
+# [[extensions]]
+# student = "ana"
+# assignment = "04"
+# days = 3
+
+# [teams]
+# red = ["ana", "ben"]
+
+# [limits]
+# file_mib = 64
+# hand_in_mib = 256
+# files = 10000
+# repository_mib = 2048
+"#
+    )
+}

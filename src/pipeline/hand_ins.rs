@@ -1,0 +1,67 @@
+//! Who is graded, and what is known of each hand-in before its files are read.
+
+use super::Pipeline;
+use crate::classroom::{Classroom, Collector, Refresh};
+use crate::course::Assignment;
+use crate::error::Error;
+use crate::results::{Graded, Submission};
+use crate::snapshot::Snapshot;
+use crate::source::{self, HandIn, Selection, ids};
+
+pub struct Candidate {
+    pub hand_in: HandIn,
+    /// Only a course knows deadlines.
+    pub submission: Option<Submission>,
+}
+
+impl Candidate {
+    /// A new deadline changes the penalty without a regrade.
+    pub fn grade(&self, pipeline: &Pipeline) -> Result<(Graded, Option<Snapshot>), Error> {
+        let Self { hand_in, submission } = self;
+        let label = |graded: &mut Graded| {
+            (graded.name, graded.origin, graded.submission) =
+                (hand_in.name.clone(), hand_in.origin(), submission.clone());
+        };
+        pipeline.grade_fetched(&hand_in.id, source::fetch(hand_in, pipeline.selection), label)
+    }
+}
+
+#[derive(Default)]
+pub struct Candidates {
+    pub everyone: Vec<Candidate>,
+    /// For the instructor.
+    pub warnings: Vec<String>,
+}
+
+impl Candidates {
+    /// The hand-ins with the ids in `only`, or all of them.
+    pub fn listed(mut hand_ins: Vec<HandIn>, only: &[String]) -> Result<Self, Error> {
+        let is = |hand_in: &HandIn, id: &String| ids::folded(&hand_in.id) == ids::folded(id);
+        if let Some(id) = only.iter().find(|id| !hand_ins.iter().any(|hand_in| is(hand_in, id))) {
+            return Err(Error::usage(format!("there is no student `{id}` among the hand-ins")));
+        }
+        hand_ins.retain(|hand_in| only.is_empty() || only.iter().any(|id| is(hand_in, id)));
+        let everyone = hand_ins.into_iter().map(|hand_in| Candidate { hand_in, submission: None }).collect();
+        Ok(Self { everyone, ..Self::default() })
+    }
+
+    /// The commit that counts for each student of a course, or for those in `only` and their teams.
+    pub fn of_course(
+        classroom: &Classroom,
+        assignment: &Assignment,
+        selection: &Selection,
+        only: &[String],
+    ) -> Result<Self, Error> {
+        let collector = Collector { classroom, selection, starter: &assignment.starter };
+        let groups = classroom.groups(only)?;
+        let found = collector.collect_all(&groups, Refresh::UntilPinned)?;
+        let everyone = groups.iter().zip(&found).flat_map(|(group, collected)| {
+            group.members.iter().map(|student| {
+                let hand_in = HandIn::new(&student.id, student.name.clone(), collected.place.clone());
+                let hand_in = HandIn { notes: collected.notes.clone(), ..hand_in };
+                Candidate { hand_in, submission: Some(collected.submission.clone()) }
+            })
+        });
+        Ok(Self { everyone: everyone.collect(), warnings: collector.warnings(&groups, &found) })
+    }
+}

@@ -1,0 +1,173 @@
+//! A real Gitea on loopback, with private repositories and real pull requests.
+
+use super::kit::*;
+use grade::classroom::host::{Host, Kind, Posted};
+use grade::source::git::Secret;
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Duration;
+
+struct Gitea {
+    process: Child,
+    url: String,
+    token: String,
+    folder: PathBuf,
+}
+
+impl Drop for Gitea {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+/// Polls for something that Gitea does in the background.
+fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let happened = (0..1200).any(|_| done() || (std::thread::sleep(Duration::from_millis(100)), false).1);
+    assert!(happened, "Gitea never {what}");
+}
+
+impl Gitea {
+    fn start(folder: &Path) -> Self {
+        let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let url = format!("http://127.0.0.1:{port}");
+        // Pages of two items, so that every list has several.
+        let settings = format!(
+            "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n[server]\nHTTP_ADDR = 127.0.0.1\nHTTP_PORT = {port}\nROOT_URL = {url}\n\
+             DISABLE_SSH = true\nOFFLINE_MODE = true\n[database]\nDB_TYPE = sqlite3\n[security]\nINSTALL_LOCK = true\n\
+             [api]\nMAX_RESPONSE_ITEMS = 2\n[cron.update_checker]\nENABLED = false\n[picture]\nDISABLE_GRAVATAR = true\n"
+        );
+        write(folder, &[("custom/conf/app.ini", &settings)]);
+        let command = |arguments: &str| {
+            let mut command = Command::new(std::env::var_os("GRADE_TEST_GITEA").unwrap_or("gitea".into()));
+            command.args(arguments.split(' ')).env("GITEA_WORK_DIR", folder).env("HOME", folder).current_dir(folder);
+            command
+        };
+        let run = |arguments: &str| {
+            let output = command(arguments).output().expect("gitea is on PATH or in GRADE_TEST_GITEA");
+            let text = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+            assert!(output.status.success(), "{text}");
+            text
+        };
+        run("migrate");
+        for user in ["course", "prof"] {
+            let rest = "--password only-for-this-test --must-change-password=false --admin";
+            run(&format!("admin user create --username {user} --email {user}@example.test {rest}"));
+        }
+        let token = run("admin user generate-access-token --username course --scopes all --raw");
+        let token = token.split_whitespace().last().unwrap().to_owned();
+        let process = command("web").stdout(Stdio::null()).spawn().unwrap();
+        let gitea = Self { process, url, token, folder: folder.to_owned() };
+        wait_until("started", || gitea.call("GET", "user", Value::Null).is_some());
+        gitea
+    }
+
+    fn call(&self, method: &str, path: &str, body: Value) -> Option<Value> {
+        let request = ureq::http::Request::builder()
+            .method(method)
+            .uri(format!("{}/api/v1/{path}", self.url))
+            .header("authorization", format!("token {}", self.token))
+            .header("content-type", "application/json");
+        let mut response = ureq::run(request.body(body.to_string()).unwrap()).ok()?;
+        Some(serde_json::from_str(&response.body_mut().read_to_string().ok()?).unwrap_or_default())
+    }
+
+    fn host(&self) -> Host {
+        Host::new(Kind::Gitea, &Kind::Gitea.api(&self.url), Some(Secret::new(&self.token)))
+    }
+
+    /// A private repository with `main`, and a working copy that is on `dev`.
+    fn repository(&self, name: &str) -> Repository {
+        self.call("POST", "user/repos", json!({ "name": name, "private": true, "auto_init": true })).unwrap();
+        self.call("PUT", &format!("repos/course/{name}/collaborators/prof"), json!({})).unwrap();
+        let repository = Repository::new(self.folder.join("work").join(name), "dev");
+        let url = format!("{}/course/{name}.git", self.url.replace("://", &format!("://course:{}@", self.token)));
+        repository.git(&["remote", "add", "origin", &url]);
+        repository.git(&["pull", "origin", "main"]);
+        repository
+    }
+
+    /// Pushes a commit that claims to be old.
+    fn push(&self, repository: &Repository, files: Files) -> String {
+        let commit = repository.commit_at(files, hours_ago(500));
+        repository.git(&["push", "origin", "dev"]);
+        let project = format!("course/{}", repository.0.file_name().unwrap().display());
+        wait_until("recorded a push", || {
+            self.host().pushes(&project, "dev").unwrap().iter().any(|push| push.commit == commit)
+        });
+        commit
+    }
+
+    fn open(&self, name: &str, reviewers: &[&str]) {
+        let request = json!({ "head": "dev", "base": "main", "title": "Hand in", "reviewers": reviewers });
+        self.call("POST", &format!("repos/course/{name}/pulls"), request).unwrap();
+    }
+
+    fn merge(&self, name: &str, number: u64) {
+        let path = format!("repos/course/{name}/pulls/{number}/merge");
+        wait_until("merged", || self.call("POST", &path, json!({ "Do": "merge" })).is_some());
+    }
+}
+
+#[test]
+#[ignore = "needs gitea (conda-forge), on PATH or named by GRADE_TEST_GITEA"]
+fn pull_requests_on_a_real_gitea() {
+    let (server, root) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let gitea = Gitea::start(server.path());
+    let [ana, ben, cy, dee] = ["ana", "ben", "cy", "dee"].map(|name| gitea.repository(name));
+
+    gitea.push(&ana, &[("hw03/pi.cu", "int pi();")]);
+    gitea.open("ana", &[]);
+    gitea.merge("ana", 1);
+    let handed_in = gitea.push(&ana, &[("hw04/a.cu", &code("ana"))]);
+    gitea.open("ana", &["prof"]);
+    gitea.call("POST", "repos/course/ana/pulls/2/reviews?sudo=prof", json!({ "event": "APPROVED" })).unwrap();
+    gitea.merge("ana", 2);
+    gitea.push(&ana, &[("hw05/sort.cu", "int sort();")]);
+    gitea.open("ana", &[]);
+    let on_time = gitea.push(&ben, &[("a.cu", &code("ben"))]);
+    gitea.open("ben", &[]);
+    gitea.push(&dee, &[("a.cu", &code("dee"))]);
+
+    let deadline = hours_ago(0);
+    wait_until("saw the deadline pass", || hours_ago(0) > deadline);
+    let after = gitea.push(&ben, &[("a.cu", &code("better"))]);
+    gitea.push(&cy, &[("a.cu", &code("cy"))]);
+    gitea.open("cy", &["prof"]);
+
+    let settings = format!(
+        "version = 1\nrepository = '{0}/course/{{id}}.git'\ntime_zone = 'UTC'\nhand_in = 'pull_request'\nlecturer = 'prof'\n\
+         deadlines.04 = {deadline}\nhost = {{ kind = 'gitea', url = '{0}', token_env = 'TEST_TOKEN' }}",
+        gitea.url
+    );
+    let course = [("course.toml", &*settings), ("roster.csv", "id\nana\nben\ncy\ndee")];
+    write(root.path(), &course);
+    let ran = grade(root.path(), "collect --assignment 04", &[("TEST_TOKEN", &gitea.token)]).expect(0);
+    assert_has(ran.line("ana"), &[&handed_in[..10], "pull request 2  on time  "]);
+    assert_has(ran.line("ben"), &[&on_time[..10], "on time, no review requested"]);
+    assert_has(ran.line("cy"), &["1 day late  ", "the host's record"]);
+    assert_has(ran.line("dee"), &["no pull request"]);
+    assert!(!(ran.out + &ran.err).contains(&gitea.token));
+    assert_nowhere(root.path(), &gitea.token);
+
+    // Without a token: no prompt without credentials, and plain git with the user's credential helper.
+    let plain = root.path().join("plain");
+    write(&plain, &course);
+    let home = [("HOME", plain.to_str().unwrap()), ("GIT_CONFIG_NOSYSTEM", "1")];
+    assert_has(grade(&plain, "collect --assignment 04", &home).expect(3).line("ben"), &["none of your credentials"]);
+    let stored = gitea.url.replace("://", &format!("://course:{}@", gitea.token));
+    write(&plain, &[(".gitconfig", "[credential]\nhelper = store\n"), (".git-credentials", &stored)]);
+    let ran = grade(&plain, "collect --assignment 04", &home).expect(0);
+    assert_has(ran.line("ben"), &[&after[..10], "dev  on time (unproven)"]);
+    assert_has(&ran.err, &["TEST_TOKEN is not set"]);
+
+    let by_number = grade::source::Selection { pull_request: Some(2), ..selection(&plain) };
+    assert_eq!(fetch(format!("{stored}/course/ana.git"), &by_number).unwrap().commit, Some(handed_in));
+
+    let posted =
+        ["first", "second"].map(|body| gitea.host().put_comment("course/ben", 1, "<!-- mark -->", body).unwrap());
+    assert_eq!(posted, [Posted::Created, Posted::Updated]);
+    let comments = gitea.call("GET", "repos/course/ben/issues/1/comments", Value::Null).unwrap();
+    assert_eq!((comments[0]["body"].as_str(), comments.get(1)), (Some("<!-- mark -->\nsecond"), None));
+}
