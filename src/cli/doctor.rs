@@ -5,6 +5,7 @@ use crate::backend::Choice;
 use crate::backend::gpu::{self, ncu, sanitizer};
 use crate::build::{Entry, Library, Request};
 use crate::error::{Error, Exit, OrTrouble, Trouble};
+use crate::evidence::Evidence;
 use crate::pipeline::{Rig, RigOptions};
 use crate::runtime::{Config, Device};
 use crate::sandbox::{Limits, Sandbox};
@@ -152,7 +153,7 @@ impl Probe {
         session.send(&call);
         match session.receive(&mut bytes, size_of::<i32>()) {
             Ok(Reply::Output { .. }) if Element::I32.number(&bytes) == PROBE_ANSWER => Ok(()),
-            Ok(Reply::Trouble(trouble)) => Err(trouble),
+            Ok(Reply::Trouble(trouble) | Reply::LastWords(Evidence { trouble: Some(trouble), .. })) => Err(trouble),
             other => Err(Trouble::new(format!(
                 "a correct program went wrong: {other:?} {}",
                 session.finish()?.stderr.text()

@@ -8,6 +8,7 @@ use crate::evidence::Reason;
 use crate::pipeline::{self, Examiner, Rig};
 use crate::results::{Graded, Status};
 use crate::snapshot::Snapshot;
+use crate::source::{self, HandIn, NotFetched, Selection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +56,12 @@ fn verify(assignment: &Assignment, rig: &Result<Rig, Trouble>, args: &Args, seed
     let examiners = [options, full].map(|options| Examiner::new(assignment, rig, options));
     let outcomes = pipeline::each(&samples, args.machine.jobs(), |sample| {
         let needs_full = sample.declared.as_ref().is_some_and(|declared| declared.needs_full);
-        examiners[usize::from(needs_full)].examine(&sample.name, &sample.snapshot)
+        let examiner = &examiners[usize::from(needs_full)];
+        match hand_in(sample, assignment)? {
+            Ok(snapshot) => examiner.examine(&sample.name, &snapshot),
+            Err(NotFetched::Student(finding)) => Ok(examiner.without_files(&sample.name, Ok(&finding))),
+            Err(NotFetched::Trouble(trouble)) => Err(trouble.into()),
+        }
     })?;
 
     let (mut exit, mut right) = (Exit::Success, 0);
@@ -75,6 +81,21 @@ fn verify(assignment: &Assignment, rig: &Result<Rig, Trouble>, args: &Args, seed
     }
     anstream::println!("{}: {right} of {} as declared (seed {seed})", assignment.id, samples.len());
     Ok(exit)
+}
+
+/// Reads a sample the way a student's folder is read, so that notebooks and sub-folders work alike.
+fn hand_in(sample: &Sample, assignment: &Assignment) -> Result<Result<Snapshot, NotFetched>, Error> {
+    let folder = tempfile::tempdir().or_trouble("make a scratch folder")?;
+    for (path, bytes) in &sample.snapshot.files {
+        let path = folder.path().join(path);
+        path.parent()
+            .map_or(Ok(()), std::fs::create_dir_all)
+            .and_then(|()| std::fs::write(&path, bytes))
+            .or_trouble("copy a sample")?;
+    }
+    let selection =
+        Selection { assignment: assignment.id.clone(), entries: assignment.entries(), ..Selection::default() };
+    Ok(source::fetch(&HandIn::single(&folder.path().to_string_lossy())?, &selection))
 }
 
 fn samples(assignment: &Assignment, wanted: &[String]) -> Result<Vec<Sample>, Error> {

@@ -72,6 +72,9 @@ pub struct Criterion {
     /// Columns of a table with one row per case.
     #[serde(default)]
     pub show: Vec<Column>,
+    /// The cases in that table, if not all.
+    #[serde(default)]
+    pub sweep: Vec<String>,
     /// Parts whose first and repeated times the report shows to the marker.
     #[serde(default)]
     pub times: Vec<String>,
@@ -110,6 +113,8 @@ pub struct Requirement {
 pub struct OverSeeds {
     /// The limit for the root mean square of the errors; `repeat` is the number of calls.
     pub max_rms_error: Formula,
+    /// How far apart the values of two calls with the same arguments may be.
+    pub same_within: Option<Formula>,
 }
 
 #[derive(Debug, Clone, Deserialize)]

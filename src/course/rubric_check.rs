@@ -91,8 +91,10 @@ fn check_rules(criterion: &Criterion, part: &Part) -> Result<(), Mistake> {
         let what = format!("{kept} points cannot be kept for `{reason}`");
         ensure((0.0..criterion.points).contains(&kept), &["partial"], what, "keep fewer than the criterion's points")?;
     }
-    if let Some(name) = criterion.hidden.iter().find(|name| !part.cases.iter().any(|case| case.name == **name)) {
-        return Err(Mistake::unknown(&["hidden"], "case", name, part.cases.iter().map(|case| case.name.as_str())));
+    for (key, names) in [("hidden", &criterion.hidden), ("sweep", &criterion.sweep)] {
+        if let Some(name) = names.iter().find(|name| !part.cases.iter().any(|case| case.name == **name)) {
+            return Err(Mistake::unknown(&[key], "case", name, part.cases.iter().map(|case| case.name.as_str())));
+        }
     }
     for (index, rule) in criterion.require.iter().enumerate() {
         let path = ["require", &index.to_string()];
@@ -109,10 +111,9 @@ fn check_rules(criterion: &Criterion, part: &Part) -> Result<(), Mistake> {
             .try_for_each(|formula| check_names(&path, formula, part, FIGURES))?;
     }
     criterion.show.iter().try_for_each(|column| check_names(&["show"], &column.figure, part, FIGURES))?;
-    criterion
-        .over_seeds
-        .iter()
-        .try_for_each(|rule| check_names(&["over_seeds"], &rule.max_rms_error, part, &["repeat"]))
+    let Some(rule) = &criterion.over_seeds else { return Ok(()) };
+    check_names(&["over_seeds"], &rule.max_rms_error, part, &["repeat"])?;
+    rule.same_within.iter().try_for_each(|formula| check_names(&["over_seeds"], formula, part, &[]))
 }
 
 fn check_names(path: &[&str], formula: &Formula, part: &Part, others: &[&str]) -> Result<(), Mistake> {

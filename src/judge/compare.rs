@@ -83,7 +83,9 @@ impl<'a> Checker<'a> {
             let expected = self.answers.answer(self.planned, run)?.remove(name).unwrap_or_default();
             let difference =
                 Difference { planned: self.planned, name, output, run, got: bytes, count, expected: &expected };
-            self.wrong.extend(difference.explain()?);
+            // A value that differs says more than a count that does.
+            let place = if bytes.iter().zip(&expected).any(|(got, right)| got != right) { 0 } else { self.wrong.len() };
+            self.wrong.splice(place..place, difference.explain()?);
         }
         Ok(())
     }

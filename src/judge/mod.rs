@@ -82,9 +82,10 @@ impl<'a> Judge<'a> {
         large && self.machine.gpu().is_none() && !self.settings.full
     }
 
-    /// Makes the answers that the first trials will need, so that this can go on beside the compiler.
-    pub fn prepare(&self) {
-        for planned in self.calls.values().flatten().filter(|planned| planned.case.size == Size::Small) {
+    /// Makes the small cases' answers for the entries that are `likely` to be built, while the compiler is at work.
+    pub fn prepare(&self, likely: impl Fn(&str) -> bool) {
+        let parts = self.calls.values().filter(|calls| likely(calls[0].part.entry()));
+        for planned in parts.flatten().filter(|planned| planned.case.size == Size::Small) {
             // A failure comes back, to be reported, when the answer is asked for.
             let _ = self.answers.digests(planned);
         }

@@ -5,19 +5,6 @@ use crate::error::Trouble;
 use crate::evidence::{Finding, Reason, Severity};
 use crate::results::{CriterionResult, Measurements, Status};
 
-/// Causes come before what they lead to: a race that gives a wrong answer is a race.
-const CAUSES_FIRST: [Reason; 10] = [
-    Reason::MemoryError,
-    Reason::BarrierError,
-    Reason::Race,
-    Reason::LaunchError,
-    Reason::Uninitialised,
-    Reason::Timeout,
-    Reason::OverLimit,
-    Reason::Crash,
-    Reason::InputChanged,
-    Reason::WrongOutput,
-];
 const MAX_FINDINGS: usize = 12;
 
 #[derive(Default)]
@@ -55,10 +42,7 @@ impl Ruling {
     }
 
     pub fn result(mut self, criterion: &Criterion) -> CriterionResult {
-        let rank = |finding: &Finding| {
-            CAUSES_FIRST.iter().position(|&reason| reason == finding.reason).unwrap_or(CAUSES_FIRST.len())
-        };
-        self.findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), rank(finding), finding.at.is_none()));
+        causes_first(&mut self.findings);
         let error = self.findings.first().filter(|finding| finding.severity == Severity::Error);
         let (status, cause, summary) = match (error, &self.trouble, self.doubts.first()) {
             (Some(error), ..) => (Status::Failed, Some(error.reason), error.message.clone()),
@@ -93,14 +77,32 @@ impl Ruling {
     fn kept_points(&self, criterion: &Criterion) -> f64 {
         let kept =
             |reason: Reason| criterion.partial.get(&reason).or(criterion.partial.get(&reason.category())).copied();
-        let errors = self.findings.iter().filter(|finding| finding.is_error());
-        let mut reasons: Vec<Reason> = errors.map(|finding| finding.reason).collect();
-        if reasons.first().is_some_and(|first| CAUSES_FIRST.contains(first)) {
-            reasons.retain(|&reason| reason != Reason::WrongOutput || self.findings[0].reason == reason);
-        }
-        let by_reason = reasons.into_iter().map(|reason| kept(reason).unwrap_or(0.0)).fold(criterion.points, f64::min);
+        let reasons = self.findings.iter().filter(|finding| finding.is_error()).map(|finding| finding.reason);
+        // A wrong output after a fault is that fault's doing.
+        let first = self.findings[0].reason;
+        let own = reasons.filter(|&reason| reason != Reason::WrongOutput || reason == first);
+        let by_reason = own.map(|reason| kept(reason).unwrap_or(0.0)).fold(criterion.points, f64::min);
         (by_reason.max(self.share * criterion.points) * 100.0).floor() / 100.0
     }
+}
+
+/// Puts causes before what they lead to: a race that gives a wrong answer is a race.
+fn causes_first(findings: &mut [Finding]) {
+    // A read that comes too early is seen as uninitialised, and may go astray, before the write shows the race.
+    let early_read =
+        findings.iter().find(|finding| finding.is_error()).is_some_and(|first| first.reason == Reason::Uninitialised);
+    let rank = |reason| match reason {
+        Reason::Race if early_read => 0,
+        // Each of these can cause the others, so they keep the order in which they happened.
+        Reason::MemoryError | Reason::BarrierError | Reason::Race => 1,
+        Reason::LaunchError => 2,
+        Reason::Uninitialised => 3,
+        Reason::Timeout | Reason::OverLimit | Reason::Crash => 4,
+        Reason::InputChanged => 5,
+        Reason::WrongOutput => 6,
+        _ => 7,
+    };
+    findings.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), rank(finding.reason), finding.at.is_none()));
 }
 
 /// Each case tends to show the same mistake again; only the differences of one answer may share a line.
@@ -119,4 +121,24 @@ fn distinct(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
         }
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Reason::*;
+
+    fn cause(reasons: &[Reason]) -> Reason {
+        let mut findings: Vec<Finding> = reasons.iter().map(|&reason| Finding::error(reason, "")).collect();
+        causes_first(&mut findings);
+        findings[0].reason
+    }
+
+    #[test]
+    fn the_cause_is_named_and_not_its_effect() {
+        assert_eq!(cause(&[WrongOutput, Crash, LaunchError]), LaunchError);
+        assert_eq!(cause(&[Race, MemoryError]), Race);
+        assert_eq!(cause(&[MemoryError, Race]), MemoryError);
+        assert_eq!(cause(&[Uninitialised, MemoryError, Race]), Race);
+    }
 }

@@ -134,7 +134,7 @@ impl Judge<'_> {
                 checker.finish();
             }
             if record.evidence().trouble.is_none() {
-                let at = record.last_work();
+                let at = record.report.writer.clone().or_else(|| record.last_work());
                 record.report.evidence.findings.extend(checker.wrong.into_iter().map(|finding| finding.at(at.clone())));
             }
             let clean = record.is_clean();

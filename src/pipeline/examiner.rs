@@ -7,7 +7,7 @@ use crate::course::Assignment;
 use crate::error::{Error, OrTrouble, Trouble};
 use crate::evidence::{Backend, Finding};
 use crate::judge::{self, Judge, Settings};
-use crate::results::{Graded, SCHEMA, Status};
+use crate::results::{Graded, SCHEMA, Status, WriteUp};
 use crate::snapshot::Snapshot;
 use std::time::Instant;
 
@@ -63,8 +63,7 @@ impl<'a> Examiner<'a> {
             Err(Error::Trouble(trouble)) => graded.criteria = judge::without_trial(assignment, Err(&trouble)),
             other => other?,
         }
-        let assess = |min_words| crate::writeup::assess(snapshot, &assignment.given_texts(), min_words);
-        graded.write_up = assignment.rubric.write_up.as_ref().map(|rule| assess(rule.min_words));
+        graded.write_up = self.write_up(snapshot);
         let reproduce = self.reproduce(&graded);
         for criterion in graded.criteria.iter_mut().filter(|criterion| criterion.status == Status::Failed) {
             criterion.reproduce = Some(reproduce.clone());
@@ -84,6 +83,18 @@ impl<'a> Examiner<'a> {
         Graded { criteria: judge::without_trial(self.assignment, why), ..self.blank(student) }
     }
 
+    /// Without a write-up rule a marker still needs the written answers, but their absence takes nothing.
+    fn write_up(&self, snapshot: &Snapshot) -> Option<WriteUp> {
+        let rubric = &self.assignment.rubric;
+        let assess = |min_words| crate::writeup::assess(snapshot, &self.assignment.given_texts(), min_words);
+        match &rubric.write_up {
+            Some(rule) => Some(assess(rule.min_words)),
+            None => {
+                rubric.criteria.iter().any(|criterion| criterion.manual).then(|| WriteUp { zeroes: false, ..assess(0) })
+            }
+        }
+    }
+
     fn build_and_judge(&self, snapshot: &Snapshot, graded: &mut Graded) -> Result<(), Error> {
         let (rig, judge) = self.ready.as_ref().map_err(|&trouble| trouble.clone())?;
         let (assignment, folder) = (self.assignment, tempfile::tempdir().or_trouble("make a folder to build in")?);
@@ -96,11 +107,13 @@ impl<'a> Examiner<'a> {
             strict: assignment.contract.strict,
             folder: folder.path(),
         };
-        let build = std::thread::scope(|scope| {
-            scope.spawn(|| judge.prepare());
-            rig.compiler.build(&request)
+        let mentioned =
+            |entry: &str| snapshot.files.values().any(|bytes| memchr::memmem::find(bytes, entry.as_bytes()).is_some());
+        let (build, judgement) = std::thread::scope(|scope| -> Result<_, Error> {
+            scope.spawn(|| judge.prepare(mentioned));
+            let build = rig.compiler.build(&request)?;
+            judge.judge(&build).map(|judgement| (build, judgement))
         })?;
-        let judgement = judge.judge(&build)?;
         graded.criteria = judgement.criteria;
         graded.notes.extend(judgement.notes);
         graded.findings = build.findings;

@@ -1,7 +1,7 @@
 //! The messages between judge and worker. Each is a JSON header and a block of bytes, after their two lengths.
 
 use crate::error::Trouble;
-use crate::evidence::{Evidence, Origin};
+use crate::evidence::{Evidence, Location, Origin};
 use crate::runtime;
 use crate::values::{Element, Source};
 use serde::de::DeserializeOwned;
@@ -83,6 +83,8 @@ pub enum Reply {
 pub struct Report {
     pub evidence: Evidence,
     pub origin: Option<Origin>,
+    /// The line that last wrote the output.
+    pub writer: Option<Location>,
     /// Where the grader's buffers lay.
     pub buffers: Vec<Range<u64>>,
     /// From the call until all its device work had ended.

@@ -2,7 +2,7 @@
 
 use crate::course::formula::{Formula, Scope};
 use crate::course::rubric::{Criterion, Requirement};
-use crate::evidence::{FIGURES, Finding, Location, Reason};
+use crate::evidence::{FIGURES, Finding, LineProfile, Location, Reason};
 use crate::judge::ruling::Ruling;
 use crate::judge::trial::Record;
 use crate::results::{MeasuredRow, Measurements};
@@ -41,17 +41,24 @@ pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
 /// The line that adds the most to the first figure that the rule names.
 fn blamed_line(rule: &Requirement, record: &Record) -> Option<Location> {
     let lines = || record.evidence().launches.iter().flat_map(|launch| &launch.lines);
-    let most = |name: &str| {
-        lines().filter(|line| line.counters.figure(name) > Some(0)).max_by_key(|line| line.counters.figure(name))
+    let share = |line: &LineProfile, name: &str| match name {
+        "bank_conflict_ways" => {
+            line.worst_access.as_ref().map(|access| u64::from(access.wavefronts / access.ideal.max(1)))
+        }
+        _ => line.counters.figure(name),
     };
+    let most = |name: &str| lines().filter(|line| share(line, name) > Some(0)).max_by_key(|line| share(line, name));
     let line = rule.figure.names().into_iter().rev().find_map(most);
     line.map(|line| line.at.clone()).or_else(|| record.last_work())
 }
 
 pub fn table(criterion: &Criterion, records: &[Record]) -> Option<Measurements> {
-    let shown = records.iter().filter(|record| {
-        record.is_clean() && record.planned.repeat == 0 && !criterion.hidden.contains(&record.planned.case.name)
-    });
+    let listed = |case: &String| {
+        !criterion.hidden.contains(case) && (criterion.sweep.is_empty() || criterion.sweep.contains(case))
+    };
+    let shown = records
+        .iter()
+        .filter(|record| record.is_clean() && record.planned.repeat == 0 && listed(&record.planned.case.name));
     let row = |record: &Record| {
         let scope = scope(record)?;
         Some(MeasuredRow {

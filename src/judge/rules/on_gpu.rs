@@ -1,6 +1,7 @@
 //! The answer is computed by kernels.
 
 use super::{is_partly_hidden, launches};
+use crate::course::contract::Passing;
 use crate::course::rubric::Criterion;
 use crate::evidence::{Action, Event, Finding, MemoryKind, Origin, Reason};
 use crate::judge::ruling::Ruling;
@@ -31,10 +32,10 @@ pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
 }
 
 /// The upload that ends a round trip of a byte or more per value between two kernels. Block totals are far smaller.
-/// With several runs in one call that is the normal traffic, so there is no telling.
+/// Where the data starts or ends on the host that is the normal traffic, so there is no telling.
 fn detour<'a>(record: &'a Record) -> Option<&'a Event> {
-    let values =
-        Some(record.planned.values()).filter(|&values| values >= 1024 && record.planned.part.runs.is_none())?;
+    let on_device = record.planned.part.args.iter().all(|arg| arg.passing == Passing::Plain);
+    let values = Some(record.planned.values()).filter(|&values| values >= 1024 && on_device)?;
     let (mut launched, mut downloaded, mut uploaded, mut upload) = (false, 0u64, 0u64, None);
     for event in &record.evidence().timeline {
         match &event.action {

@@ -27,7 +27,7 @@ pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
         launches(record).iter().max_by_key(|launch| launch.threads).filter(|launch| launch.threads < MIN_THREADS)
     {
         ruling.findings.push(
-            serial(format!("`{}` runs on only {} thread(s)", widest.kernel, widest.threads))
+            serial(format!("no kernel runs on more threads than `{}`, which has {}", widest.kernel, widest.threads))
                 .at(widest.event.at.clone()),
         );
         return;

@@ -1,5 +1,6 @@
 //! A randomised result depends on its seed, and scatters no more than its samples explain.
 
+use crate::course::formula::Formula;
 use crate::course::rubric::Criterion;
 use crate::evidence::{Finding, Reason};
 use crate::judge::ruling::Ruling;
@@ -10,6 +11,7 @@ const MIN_CALLS: usize = 8;
 
 pub fn check(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
     let Some(rule) = &criterion.over_seeds else { return };
+    ruling.findings.extend(rule.same_within.as_ref().and_then(|within| unrepeatable(records, within)));
     for repeats in
         records.chunk_by(|a, b| a.planned.case.name == b.planned.case.name).filter(|repeats| repeats.len() >= MIN_CALLS)
     {
@@ -42,4 +44,18 @@ pub fn check(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
             ruling.facts.push(format!("root-mean-square error {error:.2e} over {seeds} (limit {limit:.2e})"));
         }
     }
+}
+
+/// A seed taken from the clock gives values that differ, but it does not give the same one twice.
+fn unrepeatable(records: &[Record], within: &Formula) -> Option<Finding> {
+    records.iter().enumerate().find_map(|(index, again)| {
+        let first = records[..index].iter().find(|first| first.planned.scope == again.planned.scope)?.returned?;
+        let second = again.returned.filter(|second| (second - first).abs() > within.value(&again.planned.scope))?;
+        let finding = Finding::error(Reason::WrongOutput, format!("the same arguments give {first} and then {second}"));
+        Some(
+            finding
+                .at(again.last_work())
+                .hint("let the samples depend on the seed alone, not on the clock or on an earlier call"),
+        )
+    })
 }
