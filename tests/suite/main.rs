@@ -2,3 +2,5 @@
 mod classes;
 mod grading;
 mod marking;
+mod monte_carlo;
+mod references;
