@@ -8,6 +8,16 @@ use std::ops::{Deref, DerefMut};
 
 pub const LANES: usize = 32;
 
+/// Each lane's bit in a mask.
+pub const BIT: [u32; LANES] = {
+    let (mut bits, mut lane) = ([0; LANES], 0);
+    while lane < LANES {
+        bits[lane] = 1 << lane;
+        lane += 1;
+    }
+    bits
+};
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[repr(align(64))]
 pub struct Row(pub [u32; LANES]);
@@ -33,9 +43,11 @@ impl Row {
 
     #[inline(always)]
     pub fn from_fn(mut value: impl FnMut(usize) -> u32) -> Self {
-        let mut row = Self::ZERO;
-        for lane in 0..LANES {
-            row[lane] = value(lane);
+        // A plain loop compiles much faster than a range does, and there are hundreds of these.
+        let (mut row, mut lane) = (Self::ZERO, 0);
+        while lane < LANES {
+            row.0[lane] = value(lane);
+            lane += 1;
         }
         row
     }
@@ -43,7 +55,23 @@ impl Row {
     /// All ones in the lanes of `mask`.
     #[inline(always)]
     pub fn from_mask(mask: u32) -> Self {
-        Self::from_fn(|lane| if mask & 1 << lane != 0 { u32::MAX } else { 0 })
+        Self::from_fn(|lane| if mask & BIT[lane] != 0 { u32::MAX } else { 0 })
+    }
+
+    /// The lanes whose top bit is set: for a predicate, those where it holds.
+    #[inline(always)]
+    pub fn signs(&self) -> u32 {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE2, and the two arrays have the same size and no invalid values.
+        return unsafe {
+            use std::arch::x86_64::{__m128i, _mm_movemask_epi8, _mm_packs_epi16, _mm_packs_epi32};
+            let [a, b, c, d, e, f, g, h] = std::mem::transmute::<[u32; LANES], [__m128i; 8]>(self.0);
+            let low = _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)));
+            let high = _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(e, f), _mm_packs_epi32(g, h)));
+            (low | high << 16) as u32
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        (0..LANES).fold(0, |mask, lane| mask | (self[lane] as i32 >> 31) as u32 & BIT[lane])
     }
 
     /// The lanes that are not zero.
@@ -55,11 +83,7 @@ impl Row {
 
 #[inline(always)]
 pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
-    let mut mask = 0;
-    for lane in 0..LANES {
-        mask |= if test(lane) { 1 << lane } else { 0 };
-    }
-    mask
+    Row::from_fn(|lane| u32::from(test(lane)).wrapping_neg()).signs()
 }
 
 /// The lanes of `mask`, lowest first.
@@ -212,6 +236,16 @@ pub fn ternary<A: Lane, B: Lane, C: Lane, D: Lane>(f: impl Fn(A, B, C) -> D + Se
         // SAFETY: the processor has these features.
         return unsafe { with_avx2(f) };
     }
+    if cfg!(target_arch = "x86_64") {
+        // A second set of vector loops, for processors this old, would double the time that this file takes to compile.
+        fn lane<T: Lane>(bits: u64) -> T {
+            T::join(bits as u32, (bits >> 32) as u32)
+        }
+        return scalar(move |[a, b, c, _]| {
+            let (low, high) = f(lane(a), lane(b), lane(c)).split();
+            u64::join(low, high)
+        });
+    }
     Box::new(move |rows, active, operands| apply(&f, rows, active, operands))
 }
 
@@ -230,9 +264,10 @@ fn apply<A: Lane, B: Lane, C: Lane, D: Lane>(
     let a = fetch::<A>(rows, active, &operands.sources[..2]);
     let b = fetch::<B>(rows, active, &operands.sources[2..4]);
     let c = fetch::<C>(rows, active, &operands.sources[4..6]);
-    let (mut low, mut high) = (Row::ZERO, Row::ZERO);
-    for i in 0..LANES {
+    let (mut low, mut high, mut i) = (Row::ZERO, Row::ZERO, 0);
+    while i < LANES {
         (low[i], high[i]) = f(A::join(a.0[i], a.1[i]), B::join(b.0[i], b.1[i]), C::join(c.0[i], c.1[i])).split();
+        i += 1;
     }
     active.write(rows, operands.targets[0], &low);
     if D::ROWS > 1 {
@@ -242,6 +277,7 @@ fn apply<A: Lane, B: Lane, C: Lane, D: Lane>(
 
 /// For rare instructions: `f` gets the raw bits of up to four operands, one active lane at a time.
 pub fn scalar(f: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Lanewise {
+    #[inline(never)]
     fn run(f: &dyn Fn([u64; 4]) -> u64, rows: &mut [Row], active: &Active, operands: &Operands) {
         let sources = operands.sources.map(|reg| reg.place(active.base));
         for lane in each(active.mask) {
@@ -256,22 +292,38 @@ pub fn scalar(f: impl Fn([u64; 4]) -> u64 + Send + Sync + 'static) -> Lanewise {
     Box::new(move |rows, active, operands| run(&f, rows, active, operands))
 }
 
-/// Runs `work`, and what is inlined into it, with AVX2 where the processor has it.
-#[inline(always)]
-pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+/// Evaluates an expression, and what is inlined into it, with AVX2 where the processor has it. It is compiled twice
+/// and never inlined, so keep it small. A macro puts the two copies in the caller's unit of compilation.
+macro_rules! vectorised {
+    ($work:expr) => {{
+        #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
+        #[inline(never)]
         fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: the processor has these features.
+        #[inline(never)]
+        fn portable<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        $crate::sim::lanes::choose(
+            with_avx2,
+            portable,
+            #[inline(always)]
+            || $work,
+        )
+    }};
+}
+pub(super) use vectorised;
+
+/// Only for `vectorised`, whose first function needs no more than the features that `has_avx2` tests.
+#[inline(always)]
+pub fn choose<W, R>(with_avx2: unsafe fn(W) -> R, portable: fn(W) -> R, work: W) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if has_avx2() {
+        // SAFETY: the processor has the features.
         return unsafe { with_avx2(work) };
     }
-    #[inline(never)]
-    fn portable<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
+    let _ = with_avx2;
     portable(work)
 }
 

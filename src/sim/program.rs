@@ -232,6 +232,8 @@ pub struct Site {
     pub polls: bool,
     /// What it loads is only the first guess of a compare-and-swap.
     pub guesses: bool,
+    /// It stores the same value in every thread, to global memory or into an array, as a sieve or a search does.
+    pub ticks_off: bool,
     pub merge: Merge,
     /// The first site with the same line, action and size.
     pub kin: u16,

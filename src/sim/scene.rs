@@ -1,7 +1,7 @@
 //! What stays the same throughout a launch, and how its threads and accesses are named.
 
 use super::Launch;
-use super::lanes::{LANES, Row, first, lanes_where};
+use super::lanes::{BIT, LANES, Row, first, lanes_where};
 use super::program::{Action, Line, Program, Site};
 use crate::evidence::{Finding, GpuThread};
 
@@ -42,7 +42,7 @@ impl Access {
         let start = offsets[first(mask)];
         let in_step = lanes_where(|lane| offsets[lane] == start.wrapping_add((lane as u32).wrapping_mul(bytes)));
         let dense = mask & mask.wrapping_add(1) == 0 && mask & !in_step == 0;
-        let offsets = Row::from_fn(|lane| if mask & 1 << lane != 0 { offsets[lane] } else { start });
+        let offsets = Row::from_fn(|lane| if mask & BIT[lane] != 0 { offsets[lane] } else { start });
         Self { offsets, mask, site, warp, dense }
     }
 

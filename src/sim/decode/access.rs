@@ -6,14 +6,14 @@ use crate::sim::lanes::{Reg, Value};
 use crate::sim::program::{Action, Combine, Common, FRAME, Kind, Merge, Operator, Site, Space};
 use crate::sim::ptx::{Class, Number, Operand, StateSpace, Type};
 
-struct Address {
-    space: Space,
-    base: Value,
-    displacement: u64,
+pub struct Address {
+    pub space: Space,
+    pub base: Value,
+    pub displacement: u64,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Order {
+pub struct Order {
     strong: bool,
     volatile: bool,
     releases: bool,
@@ -47,7 +47,7 @@ impl Lowering<'_, '_> {
         Order { strong: order.is_some(), volatile: order == Some("volatile"), releases }
     }
 
-    fn address(&mut self, index: usize) -> Option<Address> {
+    pub fn address(&mut self, index: usize) -> Option<Address> {
         let Operand::Address(inner) = self.operands.get(index)? else { return None };
         let mut space = match self.modifiers.take_with(StateSpace::parse) {
             None => Space::Generic,
@@ -82,7 +82,7 @@ impl Lowering<'_, '_> {
     }
 
     /// Emits an access to `count` values of type `ty` per lane.
-    fn access(
+    pub fn access(
         &mut self,
         action: Action,
         (address, order): (&Address, Order),
@@ -109,6 +109,7 @@ impl Lowering<'_, '_> {
             steers: false,
             polls: false,
             guesses: false,
+            ticks_off: false,
             merge: Merge::Alone,
             kin: index,
         });

@@ -149,6 +149,7 @@ impl<'a, 'm> Lowering<'a, 'm> {
             "ld" | "ldu" => self.load(),
             "st" => self.store(),
             "atom" | "red" => self.atomic(),
+            "wmma" => self.matrix(),
             "cp" => self.copy_async(),
             "and" | "or" | "xor" | "not" => self.logic(),
             "shl" | "shr" => self.shift(),

@@ -8,6 +8,7 @@ mod convert;
 mod float;
 mod integer;
 mod lowering;
+mod matrix;
 mod modifiers;
 mod moves;
 mod operands;
@@ -119,6 +120,9 @@ pub fn pack<'a>(variables: impl IntoIterator<Item = &'a Declaration>, end: &mut 
 
 /// A symbol as the source spells it, without parameters or the function that a variable belongs to.
 pub fn plain_name(symbol: &str) -> String {
+    // The linker puts a prefix before the names of static kernels.
+    let symbol =
+        symbol.strip_prefix("__nv_static_").and_then(|rest| Some(&rest[rest.rfind("__Z")? + 1..])).unwrap_or(symbol);
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     let mangled = symbol.starts_with("_Z").then(|| cpp_demangle::Symbol::new(symbol).ok()).flatten();
     let name = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
@@ -139,7 +143,7 @@ impl Linker<'_> {
     fn line(&mut self, at: Option<SourceLine>) -> Line {
         let Some(at) = at else { return 0 };
         *self.lines.entry(at).or_insert_with(|| {
-            self.program.lines.push(self.module.sources.location(at));
+            self.program.lines.push(Some(self.module.sources.location(at)));
             self.program.lines.len() as Line - 1
         })
     }

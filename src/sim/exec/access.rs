@@ -69,21 +69,18 @@ impl<'a> Run<'a, '_> {
         warp: usize,
         active: &Active,
     ) -> Result<(), Halt> {
-        vectorised(
-            #[inline(always)]
-            || {
-                let (site, rows) = (self.scene.site(number), &self.block.rows);
-                let [low, high] = [active.read(rows, operands.sources[0]), active.read(rows, operands.sources[1])];
-                let (low, high) = add_wide(low, high, site.displacement);
-                let mut request = Request { number, site, warp, operands, low, high, taints: Default::default() };
-                if self.block.taints.any() {
-                    let taint = |row: usize| self.block.taints.get(active, operands.sources[row]);
-                    request.taints = [2, 3, 4, 5].map(taint);
-                    self.require(taint(0).or(taint(1)), Sink::Address, site.line, warp);
-                }
-                self.route(&request, active)
-            },
-        )
+        vectorised!({
+            let (site, rows) = (self.scene.site(number), &self.block.rows);
+            let [low, high] = [active.read(rows, operands.sources[0]), active.read(rows, operands.sources[1])];
+            let (low, high) = add_wide(low, high, site.displacement);
+            let mut request = Request { number, site, warp, operands, low, high, taints: Default::default() };
+            if self.block.taints.any() {
+                let taint = |row: usize| self.block.taints.get(active, operands.sources[row]);
+                request.taints = [2, 3, 4, 5].map(taint);
+                self.require(taint(0).or(taint(1)), Sink::Address, site.line, warp);
+            }
+            self.route(&request, active)
+        })
     }
 
     #[inline(always)]
@@ -173,35 +170,35 @@ impl<'a> Run<'a, '_> {
         count
     }
 
-    #[inline(always)]
     fn shared(&mut self, request: &Request, lanes: u32) -> Result<u32, Halt> {
-        let (scene, mut good, mut rest) = (self.scene, 0, lanes);
-        while rest != 0 {
-            let index = SharedLayout::array_at(request.low[first(rest)]);
-            if let Some(array) = scene.program.shared.arrays.get(index) {
-                let start = SharedLayout::origin(index) + array.offset;
-                let len = array.bytes.unwrap_or(scene.launch.dynamic_shared_bytes);
-                good |= rest & request.inside(&Row::from_fn(|lane| request.low[lane].wrapping_sub(start)), len);
+        vectorised!({
+            let (scene, mut good, mut rest) = (self.scene, 0, lanes);
+            while rest != 0 {
+                let index = SharedLayout::array_at(request.low[first(rest)]);
+                if let Some(array) = scene.program.shared.arrays.get(index) {
+                    let start = SharedLayout::origin(index) + array.offset;
+                    let len = array.bytes.unwrap_or(scene.launch.dynamic_shared_bytes);
+                    good |= rest & request.inside(&Row::from_fn(|lane| request.low[lane].wrapping_sub(start)), len);
+                }
+                rest &= !good & (rest - 1);
             }
-            rest &= !good & (rest - 1);
-        }
-        if good != lanes {
-            self.missed(request, lanes & !good, Miss::shared)?;
-        }
-        if good == 0 {
-            return Ok(0);
-        }
-        let access = request.access(good, &Row::from_fn(|lane| SharedLayout::offset(request.low[lane])));
-        let changed = self.in_arena(request, &access, Source::Shared);
-        if scene.observe {
-            self.tally.shared_access(request.site, &access);
-            self.block.warps[request.warp].work.count(request.site, good, false);
-            self.block.races.check(scene, &access, changed, &mut self.tally.findings);
-        }
-        Ok(changed)
+            if good != lanes {
+                self.missed(request, lanes & !good, Miss::shared)?;
+            }
+            if good == 0 {
+                return Ok(0);
+            }
+            let access = request.access(good, &Row::from_fn(|lane| SharedLayout::offset(request.low[lane])));
+            let changed = self.in_arena(request, &access, Source::Shared);
+            if scene.observe {
+                self.tally.shared_access(request.site, &access);
+                self.block.warps[request.warp].work.count(request.site, good, false);
+                self.block.races.check(scene, &access, changed, &mut self.tally.findings);
+            }
+            Ok(changed)
+        })
     }
 
-    #[inline(always)]
     fn local(&mut self, request: &Request, lanes: u32) -> Result<u32, Halt> {
         let (site, warp) = (request.site, &self.block.warps[request.warp]);
         let (frames, stride) = (self.block.rows[FRAME.place(warp.base)], warp.local.stride() as u32);
@@ -221,32 +218,33 @@ impl<'a> Run<'a, '_> {
     }
 
     /// Returns the lanes that changed memory.
-    #[inline(always)]
     fn in_arena(&mut self, request: &Request, access: &Access, source: Source) -> u32 {
-        let (site, mut values) = (request.site, [Row::ZERO; 4]);
-        if site.action == Action::Load {
-            for piece in 0..site.pieces() {
-                let arena = self.block.arena(source, request.warp);
-                let (row, taint) =
-                    (transfer::gather(&arena.bytes, site, access, piece), arena.taint(site, access, piece, source));
-                self.deliver(request, access.mask, piece, &row, taint);
+        vectorised!({
+            let (site, mut values) = (request.site, [Row::ZERO; 4]);
+            if site.action == Action::Load {
+                for piece in 0..site.pieces() {
+                    let arena = self.block.arena(source, request.warp);
+                    let (row, taint) =
+                        (transfer::gather(&arena.bytes, site, access, piece), arena.taint(site, access, piece, source));
+                    self.deliver(request, access.mask, piece, &row, taint);
+                }
+                return 0;
             }
-            return 0;
-        }
-        self.fetch(request, &mut values);
-        let arena = self.block.arena(source, request.warp);
-        let Action::Atomic(combine) = site.action else {
-            return transfer::scatter(&mut arena.bytes, site, access, &values)
-                | arena.stored(site, access, &request.taints);
-        };
-        // An undefined sum stays in place, and matters only if it is used.
-        let before = arena.taint(site, access, 0, source);
-        let after =
-            if combine.operator == Operator::Exchange { request.taints[0] } else { before.or(request.taints[0]) };
-        arena.stored(site, access, &[Taint { mark: after.mark.computed(), ..after }; 4]);
-        let (old, changed) = transfer::update(&mut arena.bytes, site, access, combine, &values);
-        (0..site.pieces()).for_each(|piece| self.deliver(request, access.mask, piece, &old[piece], before));
-        changed
+            self.fetch(request, &mut values);
+            let arena = self.block.arena(source, request.warp);
+            let Action::Atomic(combine) = site.action else {
+                return transfer::scatter(&mut arena.bytes, site, access, &values)
+                    | arena.stored(site, access, &request.taints);
+            };
+            // An undefined sum stays in place, and matters only if it is used.
+            let before = arena.taint(site, access, 0, source);
+            let after =
+                if combine.operator == Operator::Exchange { request.taints[0] } else { before.or(request.taints[0]) };
+            arena.stored(site, access, &[Taint { mark: after.mark.computed(), ..after }; 4]);
+            let (old, changed) = transfer::update(&mut arena.bytes, site, access, combine, &values);
+            (0..site.pieces()).for_each(|piece| self.deliver(request, access.mask, piece, &old[piece], before));
+            changed
+        })
     }
 
     fn param(&mut self, request: &Request, lanes: u32) -> Result<u32, Halt> {
@@ -262,67 +260,69 @@ impl<'a> Run<'a, '_> {
     }
 
     /// Serves the lanes that point into the same allocation as the first, and narrows `lanes` to them.
-    #[inline(always)]
     fn global(&mut self, request: &Request, lanes: &mut u32) -> Result<u32, Halt> {
-        let (scene, site, memory) = (self.scene, request.site, &*self.port.global().memory);
-        let found = memory.nearest(request.address(*lanes));
-        let place = found.map(|index| &memory.allocations[index]).map(|a| (a.info.base, a.storage.bytes().len()));
-        let (base, len) = place.unwrap_or((0, 0));
-        let (offsets, beyond) = add_wide(&request.low, &request.high, base.wrapping_neg());
-        let good = *lanes & request.inside(&offsets, len.min(u32::MAX as usize) as u32) & !beyond.mask();
-        let Some(allocation) = found.filter(|_| good & 1 << first(*lanes) != 0) else {
-            *lanes = 1 << first(*lanes);
-            return self.missed_global(request, *lanes, found).map(|()| 0);
-        };
-        *lanes = good;
-        let access = request.access(good, &offsets);
-        if scene.observe {
-            self.tally.global_access(site, base, self.block.index, &access);
-            if site.space != Space::Constant {
-                self.block.warps[request.warp].work.count(site, good, true);
+        vectorised!({
+            let (scene, site, memory) = (self.scene, request.site, &*self.port.global().memory);
+            let found = memory.nearest(request.address(*lanes));
+            let place = found.map(|index| &memory.allocations[index]).map(|a| (a.info.base, a.storage.bytes().len()));
+            let (base, len) = place.unwrap_or((0, 0));
+            let (offsets, beyond) = add_wide(&request.low, &request.high, base.wrapping_neg());
+            let good = *lanes & request.inside(&offsets, len.min(u32::MAX as usize) as u32) & !beyond.mask();
+            let Some(allocation) = found.filter(|_| good & 1 << first(*lanes) != 0) else {
+                *lanes = 1 << first(*lanes);
+                return self.missed_global(request, *lanes, found).map(|()| 0);
+            };
+            *lanes = good;
+            let access = request.access(good, &offsets);
+            if scene.observe {
+                self.tally.global_access(site, base, self.block.index, &access);
+                if site.space != Space::Constant {
+                    self.block.warps[request.warp].work.count(site, good, true);
+                }
             }
-        }
-        if site.action != Action::Load {
-            return self.write_global(request, allocation, &access);
-        }
-        self.port.read(scene, allocation, &access)?;
-        for piece in 0..site.pieces() {
-            let global = self.port.global();
-            let stored = &global.memory.allocations[allocation];
-            let (row, lanes) = (
-                transfer::gather(stored.storage.bytes(), site, &access, piece),
-                global::unwritten(stored, site, &access, piece),
-            );
-            let mark = if lanes == 0 { Mark::DEFINED } else { Mark::new(global.source(allocation), site.line) };
-            self.deliver(request, good, piece, &row, Taint { lanes, mark });
-        }
-        Ok(0)
+            if site.action != Action::Load {
+                return self.write_global(request, allocation, &access);
+            }
+            self.port.read(scene, allocation, &access)?;
+            for piece in 0..site.pieces() {
+                let global = self.port.global();
+                let stored = &global.memory.allocations[allocation];
+                let (row, lanes) = (
+                    transfer::gather(stored.storage.bytes(), site, &access, piece),
+                    global::unwritten(stored, site, &access, piece),
+                );
+                let mark = if lanes == 0 { Mark::DEFINED } else { Mark::new(global.source(allocation), site.line) };
+                self.deliver(request, good, piece, &row, Taint { lanes, mark });
+            }
+            Ok(0)
+        })
     }
 
-    #[inline(always)]
     fn write_global(&mut self, request: &Request, allocation: usize, access: &Access) -> Result<u32, Halt> {
-        let (site, mut values, mut old, mut undefined) = (request.site, [Row::ZERO; 4], [Row::ZERO; 4], [0; 4]);
-        let is_store = site.action == Action::Store;
-        for (lanes, taint) in undefined.iter_mut().zip(request.taints) {
-            *lanes = if is_store { taint.lanes & access.mask } else { 0 };
-            self.require(
-                taint.within(access.mask),
-                if is_store { Sink::GlobalStore } else { Sink::Atomic },
-                site.line,
-                request.warp,
-            );
-        }
-        let count = self.fetch(request, &mut values);
-        let changed = self.port.write(
-            self.scene,
-            &Write { allocation, access, values: &values[..count], undefined },
-            &mut old,
-        )?;
-        for piece in (0..site.pieces()).filter(|_| !is_store) {
-            self.deliver(request, access.mask, piece, &old[piece], Taint::default());
-        }
-        self.block.warps[request.warp].last_store = (site.pc, access.mask);
-        Ok(changed)
+        vectorised!({
+            let (site, mut values, mut old, mut undefined) = (request.site, [Row::ZERO; 4], [Row::ZERO; 4], [0; 4]);
+            let is_store = site.action == Action::Store;
+            for (lanes, taint) in undefined.iter_mut().zip(request.taints) {
+                *lanes = if is_store { taint.lanes & access.mask } else { 0 };
+                self.require(
+                    taint.within(access.mask),
+                    if is_store { Sink::GlobalStore } else { Sink::Atomic },
+                    site.line,
+                    request.warp,
+                );
+            }
+            let count = self.fetch(request, &mut values);
+            let changed = self.port.write(
+                self.scene,
+                &Write { allocation, access, values: &values[..count], undefined },
+                &mut old,
+            )?;
+            for piece in (0..site.pieces()).filter(|_| !is_store) {
+                self.deliver(request, access.mask, piece, &old[piece], Taint::default());
+            }
+            self.block.warps[request.warp].last_store = (site.pc, access.mask);
+            Ok(changed)
+        })
     }
 
     #[cold]

@@ -91,7 +91,6 @@ impl Arena {
     }
 
     /// Marks what a store wrote, and returns the lanes whose bytes were undefined before.
-    #[inline(always)]
     pub fn stored(&mut self, site: &Site, access: &Access, taints: &[Taint; 4]) -> u32 {
         if taints.iter().all(|taint| taint.lanes == 0) {
             if self.is_plainly_defined(site, access) {

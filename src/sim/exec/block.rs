@@ -145,10 +145,7 @@ impl Run<'_, '_> {
             }
             if self.block.warps.iter().all(|warp| warp.live == 0) {
                 let work = self.block.warps.iter().map(|warp| &warp.work);
-                let spread = vectorised(
-                    #[inline(always)]
-                    || spread::of_block(work, self.scene.threads),
-                );
+                let spread = vectorised!(spread::of_block(work, self.scene.threads));
                 spread::add(&mut self.tally.spread, spread);
                 return Ok(Progress::Finished);
             }

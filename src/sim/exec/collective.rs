@@ -46,26 +46,23 @@ impl Run<'_, '_> {
 
     /// Lets the lanes go on whose masks are complete or, if `forced`, all. Returns whether there were any.
     fn try_meeting(&mut self, warp: usize, collective: Collective, forced: bool) -> bool {
-        vectorised(
-            #[inline(always)]
-            || {
-                let mut groups = std::mem::take(&mut self.block.warps[warp].meeting);
-                let inputs = self.inputs(warp, collective, &groups);
-                let missing = self.block.warps[warp].live & !inputs.present;
-                let incomplete = inputs.present & lanes_where(|lane| inputs.members[lane] & missing != 0);
-                let going = if forced { inputs.present } else { inputs.present & !incomplete };
-                let strangers = going & lanes_where(|lane| inputs.members[lane] & 1 << lane == 0);
-                if going & incomplete | strangers != 0 {
-                    self.report_mask(warp, &groups, &inputs, if strangers != 0 { strangers } else { incomplete });
-                }
-                if going != 0 {
-                    self.exchange(warp, collective, &inputs, going, &groups);
-                }
-                groups.retain_mut(|group| (group.mask &= !going, group.mask != 0).1);
-                self.block.warps[warp].meeting = groups;
-                going != 0
-            },
-        )
+        vectorised!({
+            let mut groups = std::mem::take(&mut self.block.warps[warp].meeting);
+            let inputs = self.inputs(warp, collective, &groups);
+            let missing = self.block.warps[warp].live & !inputs.present;
+            let incomplete = inputs.present & lanes_where(|lane| inputs.members[lane] & missing != 0);
+            let going = if forced { inputs.present } else { inputs.present & !incomplete };
+            let strangers = going & lanes_where(|lane| inputs.members[lane] & 1 << lane == 0);
+            if going & incomplete | strangers != 0 {
+                self.report_mask(warp, &groups, &inputs, if strangers != 0 { strangers } else { incomplete });
+            }
+            if going != 0 {
+                self.exchange(warp, collective, &inputs, going, &groups);
+            }
+            groups.retain_mut(|group| (group.mask &= !going, group.mask != 0).1);
+            self.block.warps[warp].meeting = groups;
+            going != 0
+        })
     }
 
     #[inline(always)]
@@ -170,7 +167,6 @@ fn shuffle_sources(mode: Shuffle, inputs: &Inputs) -> (Row, Row) {
 }
 
 /// The two results of any other collective for the lanes of one mask.
-#[inline(always)]
 fn team_result(collective: Collective, inputs: &Inputs, team: u32) -> [Row; 2] {
     let [low, high] = &inputs.value;
     let (votes, truth) = (low.mask() & team, |holds: bool| u32::from(holds).wrapping_neg());

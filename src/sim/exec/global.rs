@@ -101,7 +101,6 @@ impl<'m> Global<'m> {
     }
 
     /// Returns the lanes that changed memory, and for an atomic puts the old values in `old`.
-    #[inline(always)]
     pub fn write(&mut self, scene: &Scene, write: &Write, old: &mut Rows) -> u32 {
         let (access, site) = (write.access, scene.site(write.access.site));
         if !self.had_head.contains_key(&write.allocation) {
@@ -197,7 +196,6 @@ impl<'m> Port<'_, 'm> {
         Ok(())
     }
 
-    #[inline(always)]
     pub fn write(&mut self, scene: &Scene, write: &Write, old: &mut Rows) -> Result<u32, Halt> {
         let site = scene.site(write.access.site);
         match self {

@@ -2,7 +2,7 @@
 
 use super::Halt;
 use super::global::{Global, Write};
-use crate::sim::lanes::{Row, each, vectorised};
+use crate::sim::lanes::{Row, each};
 use crate::sim::memory::bit_words;
 use crate::sim::observe::races::Sync;
 use crate::sim::program::Site;
@@ -108,21 +108,19 @@ impl Journal {
 
     pub fn replay(&self, scene: &Scene, global: &mut Global) {
         let (mut accesses, mut values, mut old) = (self.accesses.iter(), &self.values[..], [Row::ZERO; 4]);
-        vectorised(
-            #[inline(always)]
-            || {
-                for entry in &self.entries {
-                    match *entry {
-                        Entry::Sync(sync) => global.sync(sync),
-                        Entry::Read { allocation } => global.check(scene, allocation, accesses.next()?, 0),
-                        Entry::Write { allocation, rows, undefined } => {
-                            let (access, values) = (accesses.next()?, values.split_off(..rows)?);
-                            global.write(scene, &Write { allocation, access, values, undefined }, &mut old);
-                        }
-                    }
+        for entry in &self.entries {
+            match *entry {
+                Entry::Sync(sync) => global.sync(sync),
+                Entry::Read { allocation } if let Some(access) = accesses.next() => {
+                    global.check(scene, allocation, access, 0)
                 }
-                Some(())
-            },
-        );
+                Entry::Write { allocation, rows, undefined }
+                    if let (Some(access), Some(values)) = (accesses.next(), values.split_off(..rows)) =>
+                {
+                    global.write(scene, &Write { allocation, access, values, undefined }, &mut old);
+                }
+                _ => {}
+            }
+        }
     }
 }

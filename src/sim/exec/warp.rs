@@ -113,17 +113,14 @@ impl Run<'_, '_> {
 
     /// Runs until every lane has exited, waits at a barrier, or has given way.
     pub(super) fn run_warp(&mut self, warp: usize) -> Result<(), Halt> {
-        vectorised(
-            #[inline(always)]
-            || loop {
-                while let Some(group) = self.block.warps[warp].ready.pop() {
-                    self.run_group(warp, group)?;
-                }
-                if self.block.warps[warp].meeting.is_empty() || !self.end_waiting(warp) {
-                    return Ok(());
-                }
-            },
-        )
+        vectorised!(loop {
+            while let Some(group) = self.block.warps[warp].ready.pop() {
+                self.run_group(warp, group)?;
+            }
+            if self.block.warps[warp].meeting.is_empty() || !self.end_waiting(warp) {
+                return Ok(());
+            }
+        })
     }
 
     #[inline(always)]
@@ -150,7 +147,7 @@ impl Run<'_, '_> {
                 Kind::Branch { target, when } => {
                     let predicate = op.operands.sources[0];
                     self.require(self.block.taints.get(&active, predicate), Sink::Branch, op.line, warp);
-                    let holds = active.read(&self.block.rows, predicate).mask();
+                    let holds = active.read(&self.block.rows, predicate).signs();
                     (*target, active.mask & if *when { holds } else { !holds })
                 }
                 Kind::Jump(target) => (*target, active.mask),
@@ -221,6 +218,7 @@ impl Run<'_, '_> {
     }
 
     /// Executes any other op, and parks the lanes that go on.
+    #[inline(never)]
     fn rare(&mut self, op: &Op, warp: usize, group: Group, active: &Active) -> Result<(), Halt> {
         if matches!(&self.port, Port::Ahead(_, journal) if journal.is_full()) {
             return Err(Halt::OutOfTurn);

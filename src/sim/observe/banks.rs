@@ -1,7 +1,7 @@
 //! How many wavefronts an access to shared memory takes on an H100.
 
 use crate::evidence::{Counters, WarpAccess};
-use crate::sim::lanes::{LANES, Row, each, lanes_where};
+use crate::sim::lanes::{LANES, Row, each, lanes_where, vectorised};
 use crate::sim::program::{Action, Merge, Odds, Site};
 use crate::sim::scene::Access;
 
@@ -14,7 +14,6 @@ pub struct Cost {
 }
 
 /// Lanes are served in groups that fill 128 bytes, and a group costs the most distinct words in any one bank.
-#[inline(always)]
 pub fn cost(offsets: &Row, mask: u32, bytes: u32, store: bool) -> Cost {
     if bytes <= 4 {
         return Cost { wavefronts: deepest_bank(&Row::from_fn(|lane| offsets[lane] / 4), mask, BANKS), ideal: 1 };
@@ -34,21 +33,22 @@ pub fn cost(offsets: &Row, mask: u32, bytes: u32, store: bool) -> Cost {
 }
 
 /// The most distinct elements that fall into one of `banks` banks.
-#[inline(always)]
 fn deepest_bank(elements: &Row, mask: u32, banks: u32) -> u32 {
-    let bank = Row::from_fn(|lane| elements[lane] & (banks - 1));
-    let used = (0..LANES).fold(0, |used, lane| used | (mask >> lane & 1) << (bank[lane] % 32));
-    // A lane that repeats its neighbour costs nothing, which settles most broadcasts without counting.
-    let fresh = mask & !(lanes_where(|lane| elements[lane] == elements[lane.saturating_sub(1)]) & mask << 1);
-    if used.count_ones() == fresh.count_ones() {
-        return u32::from(mask != 0);
-    }
-    let (mut depths, mut rest) = ([0u8; BANKS as usize], fresh);
-    while let Some(lane) = each(rest).next() {
-        depths[bank[lane] as usize % 32] += 1;
-        rest &= !lanes_where(|other| elements[other] == elements[lane]);
-    }
-    depths.into_iter().fold(0, u8::max).into()
+    vectorised!({
+        let bank = Row::from_fn(|lane| elements[lane] & (banks - 1));
+        let used = (0..LANES).fold(0, |used, lane| used | (mask >> lane & 1) << (bank[lane] % 32));
+        // A lane that repeats its neighbour costs nothing, which settles most broadcasts without counting.
+        let fresh = mask & !(lanes_where(|lane| elements[lane] == elements[lane.saturating_sub(1)]) & mask << 1);
+        if used.count_ones() == fresh.count_ones() {
+            return u32::from(mask != 0);
+        }
+        let (mut depths, mut rest) = ([0u8; BANKS as usize], fresh);
+        while let Some(lane) = each(rest).next() {
+            depths[bank[lane] as usize % 32] += 1;
+            rest &= !lanes_where(|other| elements[other] == elements[lane]);
+        }
+        depths.into_iter().fold(0, u8::max).into()
+    })
 }
 
 /// Counts an access as the machine code makes it, and keeps it if it is the worst so far.

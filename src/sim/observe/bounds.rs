@@ -8,7 +8,9 @@ use crate::text::grouped;
 
 /// A GPU maps global memory in pages of this size, and faults only outside them.
 const GLOBAL_PAGE: i64 = 2 << 20;
-/// About how far a GPU lets an access stray from a block's shared or a thread's local memory.
+/// An H100 gives a block shared memory in steps of this size, and faults past the last.
+const SHARED_GRAIN: u32 = 128;
+/// About how far a GPU lets an access stray below any memory, or past a thread's local memory.
 const SLACK: i64 = 1024;
 
 const CHECK_INDEX: &str =
@@ -92,7 +94,7 @@ impl<'a> Miss<'a> {
             return (Some(Fault::IllegalAddress), Box::new(describe));
         };
         let offset = i64::from(self.address as u32) - i64::from(SharedLayout::origin(index));
-        let harmless = (-SLACK..i64::from(self.scene.shared_bytes) + SLACK).contains(&offset);
+        let harmless = (-SLACK..i64::from(self.scene.shared_bytes.next_multiple_of(SHARED_GRAIN))).contains(&offset);
         let describe = move || {
             let bytes = array.bytes.unwrap_or(self.scene.launch.dynamic_shared_bytes);
             let name = format!("`{}` in shared memory", array.name);

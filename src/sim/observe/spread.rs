@@ -1,7 +1,7 @@
 //! How evenly a launch shares its work among threads. `evidence::Spread` defines the figures.
 
 use crate::evidence::Spread;
-use crate::sim::lanes::{LANES, Row};
+use crate::sim::lanes::{BIT, LANES, Row};
 use crate::sim::program::{Action, Site};
 
 /// A block with fewer threads, or with a thread that loads this many times the mean, is lopsided.
@@ -29,7 +29,7 @@ impl Work {
             (Action::Store, true) => &mut self.global_stores,
             _ => return,
         };
-        *row = Row::from_fn(|lane| row[lane].saturating_add(if mask & 1 << lane != 0 { site.values } else { 0 }));
+        *row = Row::from_fn(|lane| row[lane].saturating_add(if mask & BIT[lane] != 0 { site.values } else { 0 }));
     }
 }
 

@@ -95,7 +95,9 @@ impl Taints {
             self.0.resize(place + 1, Taint::default());
         }
         if let Some(old) = self.0.get_mut(place).filter(|_| !reg.is_common()) {
-            *old = old.within(!active.mask).or(taint);
+            // The other lanes often hold only leftovers, so the new mark wins.
+            let mark = if taint.lanes == 0 { old.mark } else { taint.mark };
+            *old = Taint { lanes: old.lanes & !active.mask | taint.lanes, mark };
         }
     }
 
@@ -129,8 +131,11 @@ impl Taints {
                 taint.mark = taint.mark.computed();
             }
         }
-        self.set(active, operands.targets[0], taint);
-        self.set(active, operands.targets[1], taint);
+        operands
+            .targets
+            .into_iter()
+            .take_while(|&target| target != Reg::ZERO)
+            .for_each(|target| self.set(active, target, taint));
     }
 }
 

@@ -125,9 +125,7 @@ struct Blame {
 impl Blame {
     fn read(&mut self, lexer: &mut Lexer, sources: &Sources) -> Result<(), Unsupported> {
         let position = |lexer: &mut Lexer| Ok::<_, Unsupported>([lexer.integer()?, lexer.integer()?, lexer.integer()?]);
-        let own = |[file, line, _]: [u64; 3]| {
-            (line != 0 && sources.contains(file)).then_some(SourceLine { file, line: line as u32 })
-        };
+        let own = |[file, line, _]: [u64; 3]| sources.line(file, line);
         lexer.advance();
         let here = position(lexer)?;
         let mut blamed = own(here);

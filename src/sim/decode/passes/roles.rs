@@ -31,10 +31,23 @@ pub fn assign(ops: &[Op], flow: &Flow, program: &mut Program) {
         site.used = ops[index].writes().any(|reg| !flow.readers[reg.number()].is_empty());
         site.steers = steering.contains(&index);
         site.guesses = guessing.contains(&index) && site.action == Action::Load;
+        let is_scalar = site.space == Space::Shared && source(index, 0).is_common();
+        site.ticks_off = site.action == Action::Store
+            && !is_scalar
+            && ops[index].operands.sources[2..].iter().all(|&value| is_uniform(ops, flow, value, &program.common, 3));
         site.polls = site.strong && site.steers && polling_lines.contains(&site.line);
     }
     program.store_targets = pointers(ops, flow, written, &program.common)
         .and_then(|found| Some([program.store_targets.take()?, found].concat()));
+}
+
+/// Whether a value is plainly the same in all threads of a launch.
+fn is_uniform(ops: &[Op], flow: &Flow, reg: Reg, common: &[Common], depth: u32) -> bool {
+    if reg.is_common() {
+        return matches!(common[reg.number()], Common::Constant(_) | Common::Param(_));
+    }
+    let op = flow.only_writer(reg).map(|writer| &ops[writer]).filter(|op| depth > 0 && op.form().is_some());
+    op.is_some_and(|op| op.operands.sources.iter().all(|&source| is_uniform(ops, flow, source, common, depth - 1)))
 }
 
 /// The ops that the values of `regs` come from, as far back as loads.

@@ -37,7 +37,6 @@ impl SharedRaces {
         self.races.sync(sync);
     }
 
-    #[inline(always)]
     pub fn check(&mut self, scene: &Scene, access: &Access, changed: u32, findings: &mut Findings) {
         if self.is_quiet && scene.site(access.site).action == Action::Load && self.waiting.len() < Self::MOST_WAITING {
             self.races.order.accessed();

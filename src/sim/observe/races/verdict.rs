@@ -62,7 +62,14 @@ impl Clash<'_> {
 
     /// Whether every order of the two gives the same result.
     fn is_same_value(&self, old: &Site, new: &Site) -> bool {
+        // A test that comes too early only makes a thread tick off what another has ticked off too.
+        let tests_first = |load: &Site, store: &Site| load.steers && store.ticks_off && load.pc < store.pc;
         match (old.action, new.action) {
+            _ if tests_first(old, new) && old.action == Action::Load
+                || tests_first(new, old) && new.action == Action::Load =>
+            {
+                true
+            }
             (Action::Load | Action::Store, Action::Store) => self.new.flags() == 0,
             (Action::Store, Action::Load) => {
                 let wrote_it_too = self.races.stored[self.new.thread() / LANES] & 1 << (self.old.site() % 64) != 0;
@@ -105,7 +112,10 @@ impl Clash<'_> {
 fn advice(verdict: Verdict, same_block: bool, same_warp: bool, old: &Site, new: &Site) -> (&'static str, &'static str) {
     const UNORDERED: &str = ", and nothing decides which comes first";
     match verdict {
-        Verdict::SameValue => (" in no fixed order; the value is the same either way", "one writer is enough"),
+        Verdict::SameValue => (
+            " in no fixed order; all who write it store the same value",
+            "this is harmless as long as the values stay the same",
+        ),
         Verdict::WarpSynchronous => (
             ", relying on the lanes of a warp to run in step",
             "since Volta they need not: put __syncwarp() between the accesses, or use shuffles",
