@@ -19,6 +19,10 @@ pub struct ReferenceCode {
 impl Compiler {
     /// A source that does not compile is the instructor's mistake. `name` is what messages call it.
     pub fn reference(&self, name: &str, source: &str) -> Result<ReferenceCode, Error> {
+        // A starter repository carries references that are compiled already.
+        if name.ends_with(".ptx") {
+            return Ok(ReferenceCode { ptx: source.to_owned(), cubin: Vec::new() });
+        }
         let key = format!("1\0{}\0{}\0{OPTIONS:?}\0{source}", self.toolchain.version(), self.arch);
         let cached = cache_dir().join("references").join(&blake3::hash(key.as_bytes()).to_hex()[..32]);
         if let Some(code) = fs::read(&cached).ok().and_then(|bytes| ReferenceCode::unpack(&bytes)) {

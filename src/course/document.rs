@@ -9,7 +9,7 @@ const VERSION: i64 = 1;
 
 pub struct Document {
     name: String,
-    text: String,
+    pub(super) text: String,
 }
 
 /// A mistake that the types alone do not rule out.

@@ -19,7 +19,7 @@ pub struct Files {
     pub folder: Option<PathBuf>,
 }
 
-fn built_in(path: &str) -> Option<&'static DirEntry<'static>> {
+pub fn built_in(path: &str) -> Option<&'static DirEntry<'static>> {
     let (top, rest) = path.split_once('/')?;
     BUILT_IN.iter().find(|(name, _)| *name == top)?.1.get_entry(rest)
 }

@@ -32,6 +32,7 @@ pub struct Assignment {
     pub id: String,
     pub contract: Contract,
     pub rubric: Rubric,
+    pub rubric_text: String,
     /// The assignment's whole folder.
     pub files: Tree,
     /// The headers that replace a hand-in's copies.
@@ -57,6 +58,11 @@ impl Course {
 
     pub fn built_in() -> Self {
         Self { files: Files { folder: None } }
+    }
+
+    /// Whether the binary holds a file with this path in a course.
+    pub fn is_built_in(path: &str) -> bool {
+        files::built_in(path).is_some()
     }
 
     pub fn assignment_ids(&self) -> BTreeSet<String> {
@@ -103,6 +109,7 @@ impl Course {
             digest: graded_by.digest(),
             contract,
             rubric,
+            rubric_text: rubric_file.text,
             files,
             reference_sources,
             lists,

@@ -105,12 +105,12 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
 }
 
 /// A folder of tools and editors. GitHub shows a README from `.github`, so that one is read.
-pub(super) fn is_litter_folder(name: &str) -> bool {
+pub fn is_litter_folder(name: &str) -> bool {
     (name.starts_with('.') && name != ".github") || listed(LITTER_FOLDERS, &name.to_lowercase())
 }
 
 /// What compilers, editors and file managers leave behind.
-pub(super) fn is_litter(path: &str) -> bool {
+pub fn is_litter(path: &str) -> bool {
     let name = file_name(path).to_lowercase();
     parent(path).split('/').any(is_litter_folder)
         || (path.contains(".github/") && !name.starts_with("readme"))
