@@ -1,5 +1,6 @@
 //! `grade --assignment ID`: grades one hand-in or a class.
 
+use super::check;
 use super::options::{CheckArgs, CourseArgs, MachineArgs};
 use super::results_folder::warn;
 use crate::classroom::{self, Classroom};
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The assignment's id, as `grade list` shows it
+    /// The assignment's id, as `grade list` shows it [default: the starter repository's]
     #[arg(long, value_name = "ID")]
     assignment: Option<String>,
     /// A folder, git URL, .cu, .ipynb or .zip [default: the whole course beside a course.toml, else .]
@@ -37,6 +38,9 @@ pub struct Args {
     /// Where results and reports go [default: grades/ID]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Check the working folder again after each save
+    #[arg(long, conflicts_with_all = ["hand_ins", "student", "git_ref", "pull_request"])]
+    watch: bool,
     #[command(flatten)]
     course: CourseArgs,
     #[command(flatten)]
@@ -46,6 +50,21 @@ pub struct Args {
 }
 
 impl Args {
+    /// A student's check of the working folder.
+    fn own_work(&self) -> Option<check::Request<'_>> {
+        let is_plain =
+            self.assignment.is_none() && self.hand_in.is_none() && self.student.is_empty() && !self.is_class();
+        (is_plain || self.watch).then(|| check::Request {
+            assignment: self.assignment.as_deref(),
+            git_ref: self.git_ref.as_deref(),
+            pull_request: self.pull_request,
+            out: self.out.as_deref(),
+            course: &self.course,
+            checks: &self.checks,
+            machine: &self.machine,
+        })
+    }
+
     fn is_whole_course(&self) -> bool {
         let named = self.hand_in.is_some() || self.class.is_some() || self.roster.is_some();
         !named && self.course.folder().join(classroom::FILE).exists()
@@ -84,6 +103,11 @@ impl Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
+    match args.own_work() {
+        Some(request) => return check::run(&request, args.watch),
+        None if args.hand_in.is_none() && !args.is_class() => check::point_out_carried_copy(),
+        None => {}
+    }
     let unnamed = || {
         Error::usage(
             "which assignment?\n  remedy: pass --assignment ID; `grade list` shows the ids and `grade --help` the rest",

@@ -1,23 +1,29 @@
 //! The command line: one file per command.
 
+mod check;
+mod ci;
 mod collect;
 mod doctor;
 mod export;
 mod grade;
+mod gradescope;
 mod init;
 mod list;
+mod manual;
 mod mark;
+mod new;
 mod options;
 mod release;
 mod results_folder;
 mod run;
 mod serve;
 mod similar;
+mod starter;
 mod verify;
 mod worker;
 
 use crate::error::{Error, Exit};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[derive(Parser)]
 #[command(version, about, args_conflicts_with_subcommands = true)]
@@ -48,6 +54,18 @@ enum Command {
     List(list::Args),
     /// Check that sample solutions get the verdicts they declare
     Verify(verify::Args),
+    /// Write the skeleton of a new assignment
+    New(new::Args),
+    /// Write a repository for students to begin with
+    Starter(starter::Args),
+    /// Check a student's work as a job of GitHub Actions or GitLab CI
+    Ci(ci::Args),
+    /// Write an autograder for Gradescope
+    Gradescope(gradescope::Args),
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Print or write the man pages
+    Man(manual::ManArgs),
     /// Say what this machine can check, and how to get the rest
     Doctor(doctor::Args),
     #[command(hide = true)]
@@ -78,6 +96,12 @@ fn dispatch(cli: Cli) -> Result<Exit, Error> {
         Command::Export(args) => export::run(args),
         Command::List(args) => list::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::New(args) => new::run(args),
+        Command::Starter(args) => starter::run(args),
+        Command::Ci(args) => ci::run(args),
+        Command::Gradescope(args) => gradescope::run(args),
+        Command::Completions(args) => manual::completions(args, Cli::command()),
+        Command::Man(args) => manual::man(args, Cli::command()),
         Command::Doctor(args) => doctor::run(args),
         Command::Worker(args) => worker::run(args),
         Command::Init(args) => init::run(args),

@@ -4,3 +4,4 @@ mod grading;
 mod marking;
 mod monte_carlo;
 mod references;
+mod students;

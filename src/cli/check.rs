@@ -1,0 +1,172 @@
+//! Plain `grade` in a starter repository, and `--watch`: a student checks their own folder.
+
+use super::options::{CheckArgs, CourseArgs, MachineArgs};
+use super::results_folder::say;
+use crate::course::{Assignment, Course};
+use crate::error::{Error, Exit};
+use crate::pipeline::{Examiner, Pipeline, Rig};
+use crate::report::Reports;
+use crate::results::{Graded, Store};
+use crate::scaffold::marker::{self, Marker, Starter};
+use crate::snapshot::Snapshot;
+use crate::source::{self, HandIn, Selection};
+use crate::student::watch::Watch;
+use crate::student::{Repository, to_do};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+/// What the command line says about a check of the working folder.
+pub struct Request<'a> {
+    pub assignment: Option<&'a str>,
+    pub git_ref: Option<&'a str>,
+    pub pull_request: Option<u64>,
+    pub out: Option<&'a Path>,
+    pub course: &'a CourseArgs,
+    pub checks: &'a CheckArgs,
+    pub machine: &'a MachineArgs,
+}
+
+/// The student's folder, and what it is checked by.
+pub struct Work {
+    pub root: PathBuf,
+    pub assignment: Assignment,
+    course: Course,
+    marker: Marker,
+}
+
+pub struct Checker<'a> {
+    pub work: &'a Work,
+    pub pipeline: Pipeline<'a>,
+}
+
+impl Work {
+    /// A named assignment is never read from the folder that is checked.
+    pub fn find(request: &Request) -> Result<Self, Error> {
+        let named_course = request.course.course.as_deref().map(Course::open);
+        let (root, course, marker) = match request.assignment {
+            Some(id) => {
+                let course = named_course.unwrap_or_else(|| Ok(Course::built_in()))?;
+                (PathBuf::from("."), course, Marker { assignment: id.into(), ..Marker::default() })
+            }
+            None => {
+                let starter = Starter::around(Path::new("."))?.ok_or_else(unnamed)?;
+                let course = named_course.unwrap_or_else(|| starter.course())?;
+                let is_here = Path::new(".").canonicalize().is_ok_and(|here| here == starter.root);
+                (if is_here { PathBuf::from(".") } else { starter.root }, course, starter.marker)
+            }
+        };
+        let assignment = course.assignment(&marker.assignment)?;
+        let marker = Marker { branch: marker.branch.or_else(|| assignment.contract.branch.clone()), ..marker };
+        Ok(Self { root, assignment, course, marker })
+    }
+
+    /// Gets the machine ready once, for any number of checks.
+    pub fn with_checker<T>(
+        &self,
+        request: &Request,
+        act: impl FnOnce(&Checker) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (assignment, reports) = (&self.assignment, Reports::new(self.course.templates().as_deref())?);
+        let usual = self.root.join("grades").join(&assignment.id);
+        let out = request.out.unwrap_or(usual.strip_prefix(".").unwrap_or(&usual));
+        let (store, rig) = (Store::open(out)?, Rig::open(request.machine.rig()));
+        let nvcc = rig.as_ref().ok().map(|rig| rig.compiler.toolchain.version());
+        let seed = store.seed(&assignment.id, request.checks.seed, nvcc)?;
+        let examiner = Examiner::new(assignment, &rig, request.checks.options(request.machine, seed, 1));
+        let selection = Selection {
+            assignment: assignment.id.clone(),
+            entries: assignment.entries(),
+            git_ref: request.git_ref.map(String::from),
+            pull_request: request.pull_request,
+            clones: store.bookkeeping("clones"),
+            out: out.to_owned(),
+            ..Selection::default()
+        };
+        let pipeline = Pipeline { examiner: &examiner, selection: &selection, store: &store, reports: &reports };
+        act(&Checker { work: self, pipeline })
+    }
+}
+
+fn unnamed() -> Error {
+    Error::usage(format!(
+        "which assignment? This is no starter repository, which would have a {}\n  \
+         remedy: pass --assignment ID; `grade list` shows the ids and `grade --help` the rest",
+        marker::FILE
+    ))
+}
+
+impl Checker<'_> {
+    /// Grades the folder and prints the result.
+    pub fn check(&self) -> Result<(Graded, Option<Snapshot>), Error> {
+        let Self { work, pipeline } = self;
+        let hand_in = HandIn::single(&work.root.to_string_lossy())?;
+        let label = |graded: &mut Graded| {
+            graded.origin = hand_in.origin();
+            // With --assignment the command would not find the starter's copy.
+            let commands = graded.criteria.iter_mut().flat_map(|criterion| &mut criterion.reproduce);
+            for command in commands.filter(|_| work.marker.carried) {
+                *command = command.replacen(&format!(" --assignment {}", work.assignment.id), "", 1);
+            }
+        };
+        let (graded, snapshot) =
+            pipeline.grade_fetched(&hand_in.id, source::fetch(&hand_in, pipeline.selection), label)?;
+        pipeline.reports.write_class(pipeline.store)?;
+        anstream::print!("{}", pipeline.reports.terminal(&graded, snapshot.as_ref())?);
+        say(&format!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display()))?;
+        let (marker, running) = (&work.marker, env!("CARGO_PKG_VERSION"));
+        if marker.carried {
+            say("note: checked by this repository's copy of the assignment; the instructor's may have more cases")?;
+        } else if let Some(other) = marker.made_with.as_ref().filter(|&version| version != running) {
+            say(&format!("note: the starter is from grade {other} and this is {running}, whose checks may differ"))?;
+        }
+        Ok((graded, snapshot))
+    }
+
+    fn check_and_advise(&self) -> Result<Exit, Error> {
+        let ((graded, snapshot), Work { root, marker, .. }) = (self.check()?, self.work);
+        let is_graded = |path: &str| snapshot.as_ref().is_some_and(|snapshot| snapshot.files.contains_key(path));
+        let standing = Repository::around(root).map(|repository| repository.standing(is_graded));
+        let steps = [to_do::in_the_work(&graded), to_do::in_git(standing.as_ref(), marker)].concat();
+        say("")?;
+        say(match graded.exit() {
+            _ if !steps.is_empty() => "Before you hand in:",
+            Exit::Success => "Nothing is missing that can be seen from here.",
+            _ => "Not everything could be checked; nothing else is missing.",
+        })?;
+        steps.iter().try_for_each(|step| say(&format!("  - {step}")))?;
+        to_do::on_the_host(marker).iter().try_for_each(|reminder| say(&format!("note: {reminder}")))?;
+        say("This check is advice. The instructor's own run is the grade.")?;
+        Ok(graded.exit())
+    }
+
+    fn watch(&self) -> Result<Exit, Error> {
+        let mut watch = Watch::new(&self.work.root, self.pipeline.store.out());
+        loop {
+            match self.check_and_advise() {
+                // The next save may find the disk or the machine in order again.
+                Err(Error::Trouble(trouble)) => anstream::eprintln!("error: {trouble}"),
+                other => drop(other?),
+            }
+            say("watching for changes; Ctrl-C ends it")?;
+            watch.wait();
+            if std::io::stdout().is_terminal() {
+                print!("\x1b[2J\x1b[H");
+            }
+            say("checking again")?;
+        }
+    }
+}
+
+pub fn run(request: &Request, watch: bool) -> Result<Exit, Error> {
+    Work::find(request)?
+        .with_checker(request, |checker| if watch { checker.watch() } else { checker.check_and_advise() })
+}
+
+/// For a student who names the assignment in a starter that has the course's own version of it.
+pub fn point_out_carried_copy() {
+    if Starter::around(Path::new(".")).is_ok_and(|starter| starter.is_some_and(|starter| starter.marker.carried)) {
+        anstream::eprintln!(
+            "note: this repository has the course's own version of its assignment; only plain `grade` uses that"
+        );
+    }
+}

@@ -1,0 +1,70 @@
+//! `grade gradescope`: an autograder to upload.
+
+use super::options::CourseArgs;
+use super::results_folder::{say, warn};
+use crate::course::Assignment;
+use crate::error::{Error, Exit, OrTrouble};
+use crate::results::{files, number};
+use crate::scaffold::InstallFrom;
+use crate::scaffold::gradescope::{self, Grader};
+use std::path::PathBuf;
+
+/// Ubuntu 22.04 has glibc 2.35.
+const BASE_IMAGE_GLIBC: u32 = 35;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The assignment's id, as `grade list` shows it
+    #[arg(long, value_name = "ID")]
+    assignment: String,
+    /// The zip to write
+    #[arg(value_name = "FILE", default_value = "autograder.zip")]
+    file: PathBuf,
+    /// Have setup.sh get grade from a release's .tar.gz or a git repository [default: pack this binary]
+    #[arg(long, value_name = "URL")]
+    install_from: Option<InstallFrom>,
+    /// Run submissions even if Gradescope's container cannot contain them; they could then forge their score
+    #[arg(long)]
+    allow_uncontained: bool,
+    #[command(flatten)]
+    course: CourseArgs,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let assignment = args.course.open()?.assignment(&args.assignment)?;
+    if args.file.symlink_metadata().is_ok() && !gradescope::is_autograder(&args.file) {
+        let file = args.file.display();
+        return Err(Error::usage(format!(
+            "{file} exists, and is no autograder of grade's\n  remedy: name another file"
+        )));
+    }
+    let grader = match &args.install_from {
+        Some(from) => Grader::Installed(from),
+        None => Grader::Binary(this_binary()?),
+    };
+    files::write(&args.file, &gradescope::zip(&assignment, grader, args.allow_uncontained)?)?;
+    say(&format!("wrote {}, which holds the hidden cases and is not for students", args.file.display()))?;
+    explain_points(&assignment)?;
+    Ok(Exit::Success)
+}
+
+fn this_binary() -> Result<Vec<u8>, Error> {
+    let binary = std::env::current_exe().and_then(std::fs::read).or_trouble("read the grade binary")?;
+    if !cfg!(target_arch = "x86_64") {
+        warn("Gradescope runs on x86-64, and this binary does not; pass --install-from");
+    } else if let Some(minor) = gradescope::glibc_needed(&binary).filter(|&minor| minor > BASE_IMAGE_GLIBC) {
+        warn(&format!(
+            "this binary needs glibc 2.{minor}, which Ubuntu 22.04 lacks; choose a newer base image, or pass --install-from"
+        ));
+    }
+    Ok(binary)
+}
+
+fn explain_points(assignment: &Assignment) -> Result<(), Error> {
+    let criteria = &assignment.rubric.criteria;
+    for criterion in criteria.iter().filter(|criterion| criterion.speed.is_some()) {
+        warn(&format!("{} scores speed, which stays unchecked without a GPU", criterion.id));
+    }
+    let sum = |manual| number(criteria.iter().filter(|it| it.manual == manual).map(|it| it.points).sum());
+    say(&format!("in Gradescope's outline, give the autograder {} points and manual grading {}", sum(false), sum(true)))
+}

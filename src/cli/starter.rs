@@ -1,0 +1,65 @@
+//! `grade starter`: a repository for students to begin with.
+
+use super::options::CourseArgs;
+use super::results_folder::{say, warn};
+use crate::backend::Choice;
+use crate::error::{Error, Exit, OrTrouble};
+use crate::pipeline::{Rig, RigOptions};
+use crate::scaffold::starter::{self, Options};
+use crate::scaffold::{InstallFrom, write_new};
+use crate::student::Repository;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The assignment's id, as `grade list` shows it
+    #[arg(long, value_name = "ID")]
+    assignment: String,
+    /// The folder to write to; no file in it is replaced
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Where the CI jobs get grade: the URL of a release's .tar.gz, or of a git repository with an optional #TAG
+    #[arg(long, value_name = "URL", env = "GRADE_INSTALL_FROM")]
+    install_from: Option<InstallFrom>,
+    /// Have the CI jobs keep one comment on each pull request
+    #[arg(long)]
+    comment: bool,
+    #[command(flatten)]
+    course: CourseArgs,
+    /// Never download nvcc, which compiles the references of a course's own assignment
+    #[arg(long, env = "GRADE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    offline: bool,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let assignment = args.course.open()?.assignment(&args.assignment)?;
+    let settings = crate::classroom::settings(args.course.folder())?;
+    let options =
+        Options { settings: settings.as_ref(), install_from: args.install_from.as_ref(), comment: args.comment };
+    // Only the course's own code is compiled, and none is run.
+    let rig = RigOptions { backend: Choice::Sim, offline: args.offline, allow_uncontained: true };
+    write_new(&args.folder, &starter::files(&assignment, &options, || Ok(Rig::open(rig)?.compiler))?)?;
+
+    match Repository::around(&args.folder) {
+        None => {
+            let mut options = git2::RepositoryInitOptions::new();
+            git2::Repository::init_opts(&args.folder, options.initial_head("main"))
+                .or_trouble("make a git repository")?;
+        }
+        Some(repository) if repository.inside.is_empty() => {}
+        Some(_) => {
+            warn("the folder lies inside another repository, and hosts read CI files only at a repository's top")
+        }
+    }
+    if args.install_from.is_none() {
+        warn(
+            "the CI jobs do not know where to get grade; pass --install-from URL, or set the variable GRADE_INSTALL_FROM on the host",
+        );
+    }
+    let (id, title) = (&assignment.id, &assignment.contract.title);
+    say(&format!(
+        "wrote the starter of {id} ({title}) to {}; `grade` in that folder checks the work",
+        args.folder.display()
+    ))?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,29 @@
+# Checks your work on every push. The result is advice: the instructor's own run is the grade.
+name: grade
+
+on:
+  push:
+  pull_request:
+
+permissions:
+  contents: read
+  pull-requests: @ACCESS@
+
+concurrency:
+  group: grade-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  grade:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          # Your own commit, not its merge with the base branch.
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
+          persist-credentials: false
+      - uses: ./.grade-ci
+        with:
+          install-from: ${{ vars.GRADE_INSTALL_FROM || '@FROM@' }}
+          comment: '@COMMENT@'

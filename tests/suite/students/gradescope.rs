@@ -1,0 +1,56 @@
+use super::{School, json, shell};
+use crate::classes::kit::{Files, Ran, assert_has, write};
+
+/// Unpacks the zip as Gradescope does.
+fn unpack(school: &School) {
+    let zip = std::fs::File::open(school.path("course/autograder.zip")).unwrap();
+    zip::ZipArchive::new(zip).unwrap().extract(school.path("root/source")).unwrap();
+    std::fs::copy(school.path("root/source/run_autograder"), school.path("root/run_autograder")).unwrap();
+}
+
+fn run(school: &School, script: &str, variables: Files) -> Ran {
+    let root = school.path("root");
+    shell(&root, script, &[&[("AUTOGRADER_ROOT", root.to_str().unwrap())][..], variables].concat())
+}
+
+fn results(school: &School) -> serde_json::Value {
+    json(&school.read("root/results/results.json"))
+}
+
+#[test]
+fn the_autograder_grades_the_real_size_in_gradescopes_layout() {
+    let school = School::new();
+    assert_has(&school.grade("course", "gradescope --assignment sq").expect(0).out, &["autograder 1 points"]);
+    unpack(&school);
+    assert!(!school.path("root/source/course/assignments/sq/samples").exists());
+    run(&school, "source/setup.sh", &[]).expect(0);
+
+    let small_only = school.sample("right").replace("i < n", "i < n && i < 5000");
+    let forged = school.read("course/rubrics/sq.toml").replace("points = 1", "points = 9");
+    for (code, score) in [(school.sample("right"), 1.0), (small_only, 0.0)] {
+        write(&school.path("root/submission"), &[("kernel.cu", &code), ("rubrics/sq.toml", &forged)]);
+        run(&school, "./run_autograder", &[]).expect(0);
+        let results = results(&school);
+        assert_eq!([&results["score"], &results["tests"][0]["max_score"]], [score, 1.0]);
+    }
+
+    run(&school, "./run_autograder", &[("GRADE_FULL_SECONDS", "0.001")]).expect(0);
+    assert_has(results(&school)["output"].as_str().unwrap(), &["1 of 1 points", "provisional"]);
+
+    run(&school, "./run_autograder", &[("GRADE_NVCC", "/nowhere")]).expect(3);
+    assert_has(results(&school)["output"].as_str().unwrap(), &["unchecked"]);
+}
+
+#[test]
+fn only_an_earlier_autograder_is_replaced() {
+    let school = School::new();
+    let command = "gradescope --assignment sq --install-from https://git.test/grade.tar.gz";
+    for _ in 0..2 {
+        school.grade("course", command).expect(0);
+    }
+    unpack(&school);
+    assert!(school.path("root/source/install.sh").is_file() && !school.path("root/source/bin").exists());
+    write(&school.path("course"), &[("autograder.zip", "mine")]);
+    school.grade("course", command).expect(2);
+    assert_eq!(school.read("course/autograder.zip"), "mine");
+}
