@@ -5,3 +5,5 @@ mod marking;
 mod monte_carlo;
 mod references;
 mod students;
+mod run;
+mod runtime;
