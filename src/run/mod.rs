@@ -136,6 +136,7 @@ impl Runner {
     fn explain(&self, evidence: Option<Evidence>, end: End) -> Evidence {
         let heard = evidence.is_some();
         let mut evidence = evidence.unwrap_or_default();
+        excuse_a_large_launch(&mut evidence);
         let what = format!("the program {end}");
         match end {
             _ if heard => {}
@@ -153,5 +154,17 @@ impl Runner {
             }
         }
         evidence
+    }
+}
+
+/// A budget that runs out in the middle of a grid has gone on blocks that did end, so the launch is only large.
+fn excuse_a_large_launch(evidence: &mut Evidence) {
+    let is_last = |block: [u32; 3]| evidence.launches.iter().any(|launch| launch.grid == block.map(|side| side + 1));
+    let is_large = |finding: &mut Finding| {
+        finding.reason == Reason::Timeout && finding.by.is_some_and(|by| by.block != [0; 3] && !is_last(by.block))
+    };
+    if let Some(finding) = evidence.findings.extract_if(.., is_large).next() {
+        let trouble = Trouble::new(format!("a launch is too large for the simulator: {}", finding.message));
+        evidence.trouble = Some(trouble.remedy("use a smaller input or a GPU, or raise --budget"));
     }
 }

@@ -1,7 +1,7 @@
 //! What `grade run` says on standard error: launches, copies, findings and the end.
 
 use super::{Outcome, Program};
-use crate::error::Exit;
+use crate::error::{Exit, Trouble};
 use crate::evidence::{Counters, Location, MemoryKind, Severity};
 use crate::report::escape::plain;
 use crate::report::finding_text;
@@ -10,13 +10,14 @@ use crate::text::{grouped, sides};
 use std::collections::BTreeMap;
 
 const MOST_ROWS: usize = 40;
+const MOST_NAME_BYTES: usize = 60;
 const MOST_LINES: usize = 5;
 
 pub fn summary(program: &Program, outcome: &Outcome, device: &str) -> String {
     let evidence = &outcome.evidence;
     let mut parts = vec![launches(outcome), conflicts(outcome), copies(outcome), remarks(outcome)];
     parts.extend(evidence.findings.iter().map(|finding| finding_text(finding, Some(&program.snapshot))));
-    parts.extend(evidence.trouble.iter().map(|trouble| format!("unchecked: {}\n", plain(&trouble.to_string()))));
+    parts.extend(evidence.trouble.iter().map(unchecked));
     parts.retain(|part| !part.is_empty());
     parts.push(format!("{} on {device}: {}\n", plain(&program.title()), verdict(outcome)));
     format!("\n{}", parts.join("\n"))
@@ -68,7 +69,7 @@ fn launches(outcome: &Outcome) -> String {
     let rows = groups.into_iter().map(|((kernel, at, grid, block), (_, calls, total))| {
         let shared = against_ideal(total.shared_wavefronts, total.shared_wavefronts_ideal);
         let global = against_ideal(total.global_sectors, total.global_sectors_ideal);
-        let cells = [kernel.to_owned(), place(at), sides(grid), sides(block), grouped(calls)];
+        let cells = [short_name(kernel), place(at), sides(grid), sides(block), grouped(calls)];
         cells.into_iter().chain([grouped(total.instructions), shared, global]).take(columns).collect()
     });
     table(&header[..columns], 2, rows.collect())
@@ -119,6 +120,21 @@ fn remarks(outcome: &Outcome) -> String {
         (outcome.evidence.timeline_cut, "only the first calls are listed; all were checked\n".to_owned()),
     ];
     remarks.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect()
+}
+
+/// A library's kernel can have a name of a thousand characters.
+fn short_name(kernel: &str) -> String {
+    match kernel.split_once('<') {
+        Some((path, _)) if kernel.len() > MOST_NAME_BYTES => {
+            format!("{}<...>", path.rsplit("::").next().unwrap_or(path))
+        }
+        _ => kernel.to_owned(),
+    }
+}
+
+fn unchecked(trouble: &Trouble) -> String {
+    let remedy = trouble.remedy.iter().map(|remedy| format!("  remedy: {}\n", plain(remedy)));
+    format!("unchecked: {}\n{}", plain(&trouble.what), remedy.collect::<String>())
 }
 
 fn against_ideal(actual: u64, ideal: u64) -> String {

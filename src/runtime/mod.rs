@@ -57,6 +57,10 @@ pub fn load(config: &Config, last_words: Box<dyn Fn(Evidence) + Send + Sync>) ->
     let image = image::read(&config.library, &config.source_root, endings::undefined)?;
     last_words::listen(last_words);
     front::front().program.resources = config.kernels.clone();
+    // A panic cannot unwind through the student's frames, and the abort that follows would be blamed on them.
+    std::panic::set_hook(Box::new(|panic| {
+        last_words::give_up(Trouble::new(format!("the grader has a bug: it {panic}")))
+    }));
     signals::watch(endings::HANDLERS)?;
     match &config.device {
         &Device::Sim { jobs, launch_budget, call_budget } => standin::start(image, jobs, launch_budget, call_budget),

@@ -125,3 +125,21 @@ fn a_missing_file_is_wrong_usage_and_a_broken_one_fails() {
     let finding = &ran.report["findings"][0];
     assert_eq!((ran.status, &finding["reason"], &finding["line"]), (1, &json!("compile_error"), &json!(2)));
 }
+
+#[test]
+fn a_large_launch_is_unchecked_and_an_endless_one_fails() {
+    let source = "__global__ void spin(unsigned turns) { for (volatile unsigned i = 0; i < turns; i += 2) {} }\n\
+                  int main(int argc, char **) { spin<<<1000, 32>>>(argc > 1 ? ~0u : 2000); cudaDeviceSynchronize(); }";
+    let home = tempfile::tempdir().unwrap();
+    let file = home.path().join("spin.cu");
+    std::fs::write(&file, source).unwrap();
+    let large = run(&file, &["--budget", "100000"], "");
+    assert_eq!((large.status, &large.report["findings"]), (3, &json!([])), "{}", large.stderr);
+    let endless = run(&file, &["--budget", "100000", "--", "endless"], "");
+    assert_eq!(
+        (endless.status, &endless.report["findings"][0]["reason"]),
+        (1, &json!("timeout")),
+        "{}",
+        endless.stderr
+    );
+}

@@ -37,7 +37,7 @@ static BUILT: LazyLock<(Sandbox, Arc<Library>)> = LazyLock::new(|| {
 });
 
 fn run(case: &str) -> (Evidence, String) {
-    run_on(Device::Sim { jobs: 1, launch_budget: 1_000_000, call_budget: 10_000 }, case)
+    run_on(Device::Sim { jobs: 2, launch_budget: 1_000_000, call_budget: 10_000 }, case)
 }
 
 /// The evidence and the output of one case.

@@ -58,6 +58,10 @@ impl Allocation {
         self.base.saturating_add(self.bytes)
     }
 
+    fn device_bytes(&self) -> u64 {
+        if self.kind == MemoryKind::Device { self.bytes } else { 0 }
+    }
+
     pub fn is_registered(&self) -> bool {
         self.owner == Owner::Registered
     }
@@ -89,6 +93,7 @@ pub struct Allocations {
     freed: BTreeMap<u64, Allocation>,
     /// What the student has allocated since leaks were last looked for.
     recent: Vec<u64>,
+    device_bytes: u64,
 }
 
 impl Allocations {
@@ -96,11 +101,14 @@ impl Allocations {
         if allocation.owner == Owner::Student {
             self.recent.push(allocation.base);
         }
-        self.live.insert(allocation.base, allocation);
+        self.device_bytes += allocation.device_bytes();
+        self.device_bytes -=
+            self.live.insert(allocation.base, allocation).map_or(0, |replaced| replaced.device_bytes());
     }
 
     pub fn free(&mut self, base: u64, at: &Option<Location>) {
         if let Some(allocation) = self.live.remove(&base).filter(|allocation| !allocation.is_registered()) {
+            self.device_bytes -= allocation.device_bytes();
             self.freed.insert(base, Allocation { freed: Some(at.clone()), ..allocation });
         }
     }
@@ -147,7 +155,7 @@ impl Allocations {
     }
 
     pub fn device_bytes(&self) -> u64 {
-        self.live().filter(|allocation| allocation.kind == MemoryKind::Device).map(|allocation| allocation.bytes).sum()
+        self.device_bytes
     }
 
     /// One note for each line that has allocated something since the last call and not freed it.

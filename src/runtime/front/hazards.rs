@@ -9,6 +9,7 @@ use std::ops::Range;
 
 /// Older steps are forgotten, which can only hide a race.
 const MOST_STEPS: usize = 1024;
+const MOST_RANGES: usize = 1 << 22;
 
 pub struct Access {
     /// Sorted and disjoint.
@@ -107,10 +108,15 @@ impl Hazards {
             race([(old, &old.accesses[theirs]), (&step, &step.accesses[ours])], address, allocations)
         };
         let races = clashes.into_iter().rev().take(16).map(describe).collect();
-        if self.steps.len() == MOST_STEPS {
-            self.steps.pop_front();
-        }
         self.steps.push_back(step);
+        let mut ranges = 0;
+        let fits = |step: &&Step| {
+            let had_room = ranges < MOST_RANGES;
+            ranges += step.accesses.iter().map(|access| access.ranges.len()).sum::<usize>();
+            had_room
+        };
+        let kept = self.steps.iter().rev().take(MOST_STEPS).take_while(fits).count();
+        self.steps.drain(..self.steps.len() - kept);
         races
     }
 

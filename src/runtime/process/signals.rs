@@ -38,6 +38,8 @@ struct Watch {
     handlers: Handlers,
     reporter: Thread,
     main_thread: libc::pthread_t,
+    /// A child that the student forks has the handlers, but not the threads.
+    process: u32,
 }
 
 static WATCH: OnceLock<Watch> = OnceLock::new();
@@ -62,7 +64,12 @@ pub fn watch(handlers: Handlers) -> Result<(), Trouble> {
     let room = vec![0u8; SIGNAL_STACK_BYTES].leak();
     // SAFETY: the stack is never freed, a zeroed `sigaction` is valid, and the handlers have the right signatures.
     unsafe {
-        WATCH.get_or_init(|| Watch { handlers, reporter, main_thread: libc::pthread_self() });
+        WATCH.get_or_init(|| Watch {
+            handlers,
+            reporter,
+            main_thread: libc::pthread_self(),
+            process: std::process::id(),
+        });
         let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
         libc::sigaltstack(&stack, std::ptr::null_mut());
         let mut action: libc::sigaction = std::mem::zeroed();
@@ -77,7 +84,10 @@ pub fn watch(handlers: Handlers) -> Result<(), Trouble> {
 }
 
 extern "C" fn at_exit(status: c_int, _: *mut c_void) {
-    (WATCH.wait().handlers.exiting)(status);
+    let watch = WATCH.wait();
+    if watch.process == std::process::id() {
+        (watch.handlers.exiting)(status);
+    }
 }
 
 extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
@@ -86,6 +96,9 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_voi
     let (address, thread) = unsafe { ((*info).si_addr() as u64, libc::pthread_self()) };
     if signal == SIGSEGV && !SAVING.get() && (watch.handlers.excuse)(address) {
         return;
+    }
+    if watch.process != std::process::id() {
+        die_of(signal);
     }
     if signal == SIGXCPU && SIGNAL.load(SeqCst) != 0 {
         return;

@@ -70,13 +70,17 @@ pub fn get() -> Option<&'static Simulator> {
 }
 
 pub fn start(image: &'static Image, jobs: usize, launch_budget: u64, call_budget: u64) {
-    const DIRECT_IO: &[&str] = &["read", "pread", "fread", "write", "pwrite", "fwrite", "ZNSi4read", "ZNSo5write"];
-    let is_direct = |name: &str| DIRECT_IO.iter().any(|start| name.trim_start_matches('_').starts_with(start));
+    let imports = |starts: &[&str]| {
+        image.imports().any(|name| starts.iter().any(|start| name.trim_start_matches('_').starts_with(start)))
+    };
+    // Compilers turn plain printing into `fwrite`, so writes count only in a program that opens files.
+    let writes =
+        imports(&["write", "pwrite", "fwrite", "ZNSo5write"]) && image.imports().any(|name| name.contains("open"));
     SIMULATOR.get_or_init(|| Simulator {
         image,
         options: sim::Options { jobs, budget: launch_budget, observe: true },
         call_budget,
-        does_direct_io: image.imports().any(is_direct) && image.imports().any(|name| name.contains("open")),
+        does_direct_io: writes || imports(&["read", "pread", "fread", "ZNSi4read"]),
         state: Mutex::default(),
         callback_ended: Condvar::new(),
         stopwatch: Mutex::default(),
@@ -94,8 +98,7 @@ impl Simulator {
     pub fn perform(&'static self, caller: &Caller, call: Call) -> Code {
         self.spend_a_call(caller);
         if let Call::Ask(Question::LastError { clear }) = call {
-            let last = if clear { LAST_ERROR.take() } else { LAST_ERROR.get() };
-            return self.session().sticky.unwrap_or(last);
+            return if clear { LAST_ERROR.take() } else { LAST_ERROR.get() };
         }
         let Err(refusal) = self.attempt(caller, call) else { return Code::SUCCESS };
         let code = refusal.code;

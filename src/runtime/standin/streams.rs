@@ -46,9 +46,8 @@ impl Session {
     fn record(&mut self, caller: &Caller, event: u64, stream: u64) -> Answer {
         let event = front().handles.event(event)?.id;
         let stream = front().handles.stream(caller, stream)?;
-        if !front().handles.captures_record(stream, event) {
-            self.submit(&caller.at, stream, Work::Record { event });
-        }
+        front().handles.captures_record(stream, event);
+        self.submit(&caller.at, stream, Work::Record { event });
         Ok(())
     }
 
