@@ -5,7 +5,7 @@ use super::front::{Access, Allocation, front};
 use super::process::lines;
 use super::{Active, active, standin};
 use crate::error::Trouble;
-use crate::evidence::{Action, Evidence, Finding, MemoryKind, Origin, Reason};
+use crate::evidence::{Action, Evidence, Finding, Location, MemoryKind, Origin, Reason};
 use crate::sim::Memory;
 use crate::text::grouped;
 
@@ -49,6 +49,7 @@ pub fn free(address: u64) {
 }
 
 /// Launches a kernel of the student's, by its plain or mangled name, in the default stream.
+#[allow(clippy::result_large_err, reason = "it is called once per case")]
 pub fn launch(
     kernel: &str,
     grid: [u32; 3],
@@ -134,6 +135,11 @@ pub fn trace_origins(on: bool) {
 /// Whether kernels or the host computed `values`. Only the simulator can tell.
 pub fn origin_of(values: &[u8], element_bytes: usize) -> Origin {
     standin::get().map_or(Origin::Unknown, |device| device.origin_of(values, element_bytes))
+}
+
+/// The kernel's store, or else the copy, that last wrote into a range since the last take. Only the simulator can tell.
+pub fn writer_of(address: u64, bytes: u64) -> Option<Location> {
+    standin::get()?.writer_of(address..address.saturating_add(bytes))
 }
 
 /// Everything since the last take. What the student has allocated since then and not freed gets a note.

@@ -98,18 +98,20 @@ impl Worker {
 
         let seen = callbacks::end();
         findings.extend(seen.misuse);
-        let returned = call
-            .args
-            .iter()
-            .zip(buffers)
-            .filter_map(|(arg, buffer)| Some((arg, buffer.filter(|_| device_works)?.collect())));
-        for (arg, contents) in returned {
-            match (arg, contents) {
+        let returned =
+            call.args.iter().zip(buffers).filter_map(|(arg, buffer)| Some((arg, buffer.filter(|_| device_works)?)));
+        for (arg, mut buffer) in returned {
+            let range = buffer.range();
+            let writer = runtime::writer_of(range.start, range.end - range.start);
+            match (arg, buffer.collect()) {
                 (_, Err(finding)) => findings.push(finding),
                 (Arg::Input { name, source, .. }, Ok(contents)) => {
-                    findings.extend(changed(name, source, call.run, &contents))
+                    findings.extend(changed(name, source, call.run, &contents).map(|finding| finding.at(writer)))
                 }
-                (Arg::Output { room, .. }, Ok(contents)) => outputs.push((room.name.clone(), room.element, contents)),
+                (Arg::Output { room, .. }, Ok(contents)) => {
+                    report.writer = report.writer.or(writer);
+                    outputs.push((room.name.clone(), room.element, contents));
+                }
                 _ => {}
             }
         }

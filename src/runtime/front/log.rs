@@ -120,3 +120,36 @@ fn spliced(evidence: Evidence, mut inside: BTreeMap<usize, Vec<Event>>) -> Evide
     let with_calls = |(index, event)| std::iter::once(event).chain(inside.remove(&index).unwrap_or_default());
     Evidence { timeline: evidence.timeline.into_iter().enumerate().flat_map(with_calls).collect(), ..evidence }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::evidence::{Reason, Stream};
+
+    #[test]
+    fn a_call_inside_a_host_function_follows_its_callback() {
+        let (callback, fill) =
+            (Action::Callback { stream: Stream::LEGACY }, Action::Fill { run: 0, address: 0, bytes: 0 });
+        let mut log = Log::default();
+        let slot = log.next_event();
+        log.push(None, callback.clone());
+        log.push(None, Action::WaitDevice);
+        log.push_inside(slot, None, fill.clone());
+        let actions: Vec<_> = log.take().timeline.into_iter().map(|event| event.action).collect();
+        assert_eq!(actions, [callback, fill, Action::WaitDevice]);
+    }
+
+    #[test]
+    fn the_evidence_is_bounded() {
+        let mut log = Log::default();
+        for index in 0..=MOST_EVENTS as u32 {
+            log.push(None, Action::WaitDevice);
+            let at = Location { file: String::new(), line: index / 2 };
+            log.report(Finding::warning(Reason::RuntimeError, index.to_string()).at(at));
+        }
+        log.report(Finding::error(Reason::Race, "another kind still has room"));
+        let evidence = log.take();
+        assert_eq!((evidence.timeline.len(), evidence.timeline_cut), (MOST_EVENTS, true));
+        assert_eq!((evidence.findings.len(), &*evidence.findings[1].message), (MOST_FINDINGS_OF_A_KIND + 1, "2"));
+    }
+}

@@ -28,6 +28,10 @@ impl Rows {
         steps.fold(width, |span, (count, pitch)| span.saturating_add(count.saturating_sub(1).saturating_mul(pitch)))
     }
 
+    pub fn bounds(&self) -> Range<u64> {
+        self.place.address..self.place.address.saturating_add(self.span())
+    }
+
     pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         let ([width, rows, slices], [row_pitch, slice_pitch]) = (self.extent, self.pitches);
         let offsets = (0..slices).flat_map(move |z| (0..rows).map(move |y| z * slice_pitch + y * row_pitch));

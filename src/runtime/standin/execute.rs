@@ -20,6 +20,11 @@ impl Session {
             Work::Launch { kernel, shape, arguments } => self.run_kernel(&pending, kernel, shape, arguments),
             Work::Transfer { transfer, staged } => {
                 self.times.pass_transfer(transfer);
+                self.writers.after_transfer(
+                    transfer.from.as_ref().map(|from| from.bounds()),
+                    transfer.to.bounds(),
+                    &pending.at,
+                );
                 if self.move_bytes(transfer, staged.as_deref(), &pending.at).is_err() {
                     let finding = Finding::error(Reason::MemoryError, "a copy runs after its memory has been freed");
                     front().log.report(finding.at(pending.at.clone()));
@@ -45,6 +50,7 @@ impl Session {
             self.printed.extend(outcome.printed);
         }
         let state = &mut **self;
+        state.writers.after_kernel(&outcome.touched, &state.memory);
         state.origins.after_kernel(&outcome.touched, &state.memory);
         {
             let mut front = front();

@@ -10,6 +10,7 @@ mod questions;
 mod queue;
 mod streams;
 mod timing;
+mod writers;
 
 use super::abi::{Answer, Call, Caller, Code, Question};
 use super::front::{front, in_callback};
@@ -43,6 +44,7 @@ struct State {
     queue: queue::Queue,
     graphs: graphs::Graphs,
     origins: origins::Origins,
+    writers: writers::Writers,
     times: timing::Times,
     settings: questions::Settings,
     /// The error of a kernel, which every later call returns.
@@ -156,7 +158,7 @@ impl Simulator {
     }
 
     pub fn start_afresh(&'static self) {
-        self.note_touches();
+        self.session().writers = writers::Writers::default();
         *lock(&self.stopwatch) = timing::Stopwatch::default();
     }
 
@@ -201,6 +203,10 @@ impl Simulator {
 
     pub fn trace_origins(&'static self, on: bool) {
         self.session().origins.switch(on);
+    }
+
+    pub fn writer_of(&'static self, range: std::ops::Range<u64>) -> Option<Location> {
+        self.session().writers.of(range)
     }
 
     pub fn origin_of(&'static self, values: &[u8], element_bytes: usize) -> Origin {
