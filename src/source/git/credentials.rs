@@ -10,6 +10,9 @@ use std::time::{Duration, Instant};
 const HELPER_PATIENCE: Duration = Duration::from_secs(20);
 const DEFAULT_KEYS: [&str; 3] = ["id_ed25519", "id_ecdsa", "id_rsa"];
 
+/// `openssh-key-v1` and the cipher `none`, in Base64.
+const OPENSSH_WITHOUT_CIPHER: &str = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmU";
+
 enum Offer {
     Given,
     Helper,
@@ -51,7 +54,15 @@ fn keys(home: &Path) -> Vec<PathBuf> {
         let value = value.trim_matches([' ', '\t', '=', '"']);
         keyword.eq_ignore_ascii_case("IdentityFile").then(|| home.join(value.trim_start_matches("~/")))
     });
-    named.chain(DEFAULT_KEYS.map(|name| home.join(".ssh").join(name))).filter(|path| path.is_file()).collect()
+    named.chain(DEFAULT_KEYS.map(|name| home.join(".ssh").join(name))).filter(|path| is_usable(path)).collect()
+}
+
+/// A key that needs a passphrase or a security token would end the connection before the next key is tried.
+fn is_usable(path: &Path) -> bool {
+    let key = std::fs::read_to_string(path).unwrap_or_default();
+    let is_open =
+        if key.contains("OPENSSH") { key.contains(OPENSSH_WITHOUT_CIPHER) } else { !key.contains("ENCRYPTED") };
+    key.contains("PRIVATE KEY") && is_open && !path.to_string_lossy().ends_with("_sk")
 }
 
 /// Asks git itself, which knows every helper and setting, with all its prompts turned off.
@@ -82,4 +93,27 @@ fn from_helper(url: &str) -> Option<Cred> {
     answer.rewind().and_then(|()| answer.read_to_string(&mut text)).ok()?;
     let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
     Cred::userpass_plaintext(field("username=")?, field("password=")?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_keys_without_a_passphrase_are_offered() {
+        let home = tempfile::tempdir().unwrap();
+        let ssh = home.path().join(".ssh");
+        std::fs::create_dir(&ssh).unwrap();
+        let open = format!("OPENSSH PRIVATE KEY\n{OPENSSH_WITHOUT_CIPHER}");
+        for (name, text) in [
+            ("config", "Host a\n  identityfile = ~/.ssh/course\n  IdentityFile ~/.ssh/gone"),
+            ("course", "RSA PRIVATE KEY"),
+            ("id_ed25519", "OPENSSH PRIVATE KEY\nb3BlbnNzaC1rZXktdjEAAAAACmFlczI1Ni1jdHI"),
+            ("id_ecdsa", "ENCRYPTED PRIVATE KEY"),
+            ("id_rsa", &open),
+        ] {
+            std::fs::write(ssh.join(name), text).unwrap();
+        }
+        assert_eq!(keys(home.path()), [ssh.join("course"), ssh.join("id_rsa")]);
+    }
 }
