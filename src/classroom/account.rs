@@ -6,7 +6,7 @@ use super::settings::Route;
 use super::timeline::Witness;
 use super::{Classroom, deadline};
 use crate::results::{PullRequest, Submission};
-use git2::Repository;
+use crate::source::git::Mirror;
 use jiff::Timestamp;
 
 pub struct Account<'a> {
@@ -54,7 +54,7 @@ impl Account<'_> {
     }
 
     /// `branch` is the one that students were to use.
-    pub fn notes(&self, repository: &Repository, branch: Option<&str>) -> Vec<String> {
+    pub fn notes(&self, mirror: &Mirror, branch: Option<&str>) -> Vec<String> {
         let (version, (charged, possible)) = (&self.choice.version, self.days());
         let unproven = self.is_unproven().then(|| {
             format!(
@@ -69,9 +69,10 @@ impl Account<'_> {
         let newer = self.choice.passed_over.as_ref().map(|newer| {
             format!("the newer commit {:.10} of {} does not count", newer.commit.to_string(), newer.label)
         });
-        let is_there = |commit: &str| commit.parse().is_ok_and(|commit| repository.find_commit(commit).is_ok());
+        let gone = self.record.last_lost_request(mirror).filter(|number| Some(*number) > version.request);
+        let gone = gone.map(|number| format!("the commits of pull request {number} are no longer in the repository"));
         let last_on_time = self.record.pushes.iter().rfind(|push| self.rules.days_late(push.at) == 0);
-        let lost = last_on_time.filter(|push| !is_there(&push.commit)).map(|push| {
+        let lost = last_on_time.filter(|push| !mirror.has(&push.commit)).map(|push| {
             format!(
                 "commit {:.10}, pushed {}, was overwritten before it was collected",
                 push.commit,
@@ -85,6 +86,6 @@ impl Account<'_> {
             missed.map(|branch| format!("there was no branch {branch}"))
         };
         let instead = instead.map(|why| format!("{why}, so {} was graded", version.label));
-        [unproven, newer, lost, instead].into_iter().flatten().collect()
+        [unproven, newer, gone, lost, instead].into_iter().flatten().collect()
     }
 }

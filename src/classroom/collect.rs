@@ -160,7 +160,7 @@ impl Collector<'_> {
         collected.place = self.place(remote.url(), &mirror, &choice.version.label, choice.version.commit);
         let account = Account { classroom: self.classroom, choice: &choice, record: &record, rules: &rules };
         account.fill_in(&mut collected.submission);
-        collected.notes = account.notes(&mirror.repository, self.selection.branch.as_deref());
+        collected.notes = account.notes(&mirror, self.selection.branch.as_deref());
         collected.unproven = account.is_unproven();
         Ok(())
     }
@@ -189,7 +189,11 @@ impl Collector<'_> {
             record.add_pushes(host.pushes(project, name)?);
         }
         let branch = branch.map(|branch| Head { name: branch.label, commit: branch.commit.to_string() });
-        let requests = record.requests.iter().flatten().filter(|request| numbers.contains(&request.number));
+        let requests = record
+            .requests
+            .iter()
+            .flatten()
+            .filter(|request| numbers.contains(&request.number) && mirror.has(&request.head));
         let look =
             Look { at, branch, requests: requests.map(|request| (request.number, request.head.clone())).collect() };
         for commit in look.branch.iter().map(|head| &head.commit).chain(look.requests.values()) {
@@ -229,13 +233,22 @@ impl Collector<'_> {
         }
         let mut known = HashMap::new();
         let mut work = |commit| known.entry(commit).or_insert_with(|| self.work(mirror, commit)).clone();
-        rules.choose(versions, &mut work).ok_or_else(|| match on_branch.last() {
+        if let Some(choice) = rules.choose(versions, &mut work) {
+            return Ok(choice);
+        }
+        if let Some(number) = record.last_lost_request(mirror) {
+            let trouble = Trouble::new(format!("the commits of pull request {number} are no longer in the repository"));
+            return Err(trouble.remedy("choose a commit with `grade collect --student ID --ref NAME`").into());
+        }
+        Err(match on_branch.last() {
             None => NotFetched::nothing("the repository is empty"),
             Some(head) if requests.is_some() && work(head.commit).is_some() => NotFetched::nothing(format!(
                 "{} has code, but no pull request hands it in (the instructor can accept it with `grade collect --ref`)",
                 head.label
             )),
-            Some(head) => NotFetched::nothing(format!("{} has no code of the student's own for this assignment", head.label)),
+            Some(head) => {
+                NotFetched::nothing(format!("{} has no code of the student's own for this assignment", head.label))
+            }
         })
     }
 

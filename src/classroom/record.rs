@@ -3,6 +3,7 @@
 use super::host::{Push, Request};
 use crate::error::{OrTrouble, Trouble};
 use crate::results::{SCHEMA, files};
+use crate::source::git::Mirror;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -69,6 +70,11 @@ impl Record {
             self.looks.pop();
         }
         self.looks.push(look);
+    }
+
+    /// GitLab drops a closed request's commits after two weeks, unless a branch has them.
+    pub fn last_lost_request(&self, mirror: &Mirror) -> Option<u64> {
+        self.requests.iter().flatten().rfind(|request| !mirror.has(&request.head)).map(|request| request.number)
     }
 
     /// Keeps the pushes that the host has forgotten since.

@@ -1,6 +1,8 @@
 use super::*;
 use crate::results::Status;
 use WriteUpState::*;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use std::io::Write;
 
 const STARTER: &str =
@@ -113,5 +115,28 @@ fn doubt_goes_to_a_person() {
     ];
     for file in unreadable {
         assert_eq!(state(&[("README.md", STARTER.as_bytes()), file]), Unreadable, "{}", file.0);
+    }
+}
+
+#[test]
+fn every_starter_is_empty_or_has_no_write_up() {
+    let course = crate::course::Course::built_in();
+    for id in course.assignment_ids() {
+        let assignment = course.assignment(&id).unwrap();
+        let snapshot = Snapshot { files: assignment.starter.clone(), ..Snapshot::default() };
+        assert!(assess(&snapshot, &assignment.given_texts(), 1).zeroes, "{id}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_damaged_document_never_takes_the_points(changes: [(prop::sample::Index, u8); 3]) {
+        for (path, mut bytes) in [("a.pdf", pdf_file(TEXT)), ("a.docx", word_file(&format!("<w:p>{TEXT}</w:p>")))] {
+            changes.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+            let state = state(&[(path, &bytes)]);
+            prop_assert!(matches!(state, Present | Short | Unreadable), "{path} is {state:?}");
+        }
     }
 }

@@ -63,6 +63,14 @@ pub fn working_tree(path: &Path, selection: &Selection) -> Result<Snapshot, NotF
         snapshot.git_ref = head.filter(git2::Reference::is_branch).and_then(|head| Some(head.shorthand().ok()?.into()));
         let changed = uncommitted(&repository, inside, &snapshot);
         note(&mut snapshot.notes, "graded as they are, but not committed", &changed);
+        if let (Some(here), Some(wanted)) = (&snapshot.git_ref, &selection.branch)
+            && here != wanted
+            && Revision::branch(&repository, wanted).is_some()
+        {
+            snapshot
+                .notes
+                .push(format!("this folder is on {here}; `--ref {wanted}` grades the branch that is handed in"));
+        }
     }
     Ok(snapshot)
 }

@@ -76,6 +76,10 @@ impl Mirror {
         }
     }
 
+    pub fn has(&self, commit: &str) -> bool {
+        commit.parse().is_ok_and(|commit| self.repository.find_commit(commit).is_ok())
+    }
+
     /// Keeps a commit, even after a force-push or a `git gc` of the copy.
     pub fn keep(&self, commit: &str) -> Result<(), Trouble> {
         let keep = |id: Oid| self.repository.reference(&format!("refs/collected/{id}"), id, true, "");

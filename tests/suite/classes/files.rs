@@ -3,6 +3,8 @@
 use super::kit::*;
 use grade::evidence::Reason;
 use grade::source::{self, NotFetched, Selection, SizeLimits};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::Path;
@@ -248,4 +250,24 @@ fn a_spreadsheet_is_a_roster() {
     let hand_ins = source::roster(&root.path().join("roster.xlsx")).unwrap();
     assert_eq!(Vec::from_iter(hand_ins.iter().map(|hand_in| &*hand_in.id)), ["007", "12345678"]);
     assert_eq!(hand_ins[0].origin(), root.path().join("a").to_str().unwrap());
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_names_in_a_zip_give_files_that_can_be_written_inside_a_folder(
+        paths in prop::collection::btree_set("(a|b\\.cu|hw[34]|é\\.md|n\\.ipynb|n\\.cells|\\.\\.|/|/|\\\\){1,6}", 1..8),
+        damage: Option<(prop::sample::Index, u8)>,
+    ) {
+        let root = tempdir().unwrap();
+        let notebook = r#"{"cells": [{"cell_type": "code", "source": "%%cu"}]}"#;
+        let mut bytes = zipped(&Vec::from_iter(paths.iter().map(|path| (&**path, notebook))));
+        damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+        std::fs::write(root.path().join("ana.zip"), bytes).unwrap();
+        for path in fetch(root.path().join("ana.zip"), &selection(root.path())).unwrap_or_default().files.keys() {
+            prop_assert!(path.split('/').all(|part| !["", ".", ".."].contains(&part)), "{path}");
+            write(&root.path().join("unpacked"), &[(path, "")]);
+        }
+    }
 }

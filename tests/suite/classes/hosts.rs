@@ -130,8 +130,10 @@ fn the_hosts_times_count_and_not_the_commit_dates() {
     let push = |commit: &str, hours| json!({ "ref": "refs/heads/dev", "after": commit, "timestamp": hours_ago(hours) });
     let (pushes, request) =
         (json!([push(&third, 10), push(&second, 60), push(&first, 90)]), github_request(1, "dev", "open", &third, 70));
+    // An earlier request whose commits the host has dropped does not matter.
+    let dropped = github_request(0, "dev", "merged", &"f".repeat(40), 400);
     let server = Server::start(move |asked| match &*asked.route {
-        "GET /repos/cuda/ana/pulls" => Reply::json(json!([request])),
+        "GET /repos/cuda/ana/pulls" => Reply::json(json!([request, dropped])),
         "GET /repos/cuda/ana/activity" => Reply::json(pushes.clone()),
         _ => Reply::status(404),
     });

@@ -71,6 +71,9 @@ fn a_working_tree_is_graded_as_it_is_but_in_a_class_from_its_branch() {
     assert_eq!((&*snapshot.text("a.cu").unwrap(), snapshot.commit.as_ref()), ("edited", Some(&commit)));
     assert_eq!(snapshot.notes, ["graded as they are, but not committed: a.cu, new.h"]);
 
+    repository.git(&["switch", "-c", "main"]);
+    assert_has(&fetch(&repository.0, &selection).unwrap().notes[1], &["is on main", "--ref dev"]);
+
     // Neither may be graded from Ana's repository.
     write(
         root.path(),
