@@ -5,7 +5,7 @@ use crate::error::Error;
 use crate::report::Reports;
 use crate::results::{Graded, Patch, PatchedRun, Store, apply_diff};
 use crate::snapshot::Snapshot;
-use crate::source::{self, HandIn, NotFetched, Selection};
+use crate::source::{NotFetched, Selection};
 
 pub struct Pipeline<'a> {
     pub examiner: &'a Examiner<'a>,
@@ -16,11 +16,6 @@ pub struct Pipeline<'a> {
 
 impl Pipeline<'_> {
     /// Gives what counts, and the files that it is about.
-    pub fn grade(&self, hand_in: &HandIn) -> Result<(Graded, Option<Snapshot>), Error> {
-        let label = |graded: &mut Graded| (graded.name, graded.origin) = (hand_in.name.clone(), hand_in.origin());
-        self.grade_fetched(&hand_in.id, source::fetch(hand_in, self.selection), label)
-    }
-
     /// `label` fills in what needs no regrade when it changes: the name, the origin, the submission.
     pub fn grade_fetched(
         &self,

@@ -93,7 +93,6 @@ impl<'a> ClassView<'a> {
         points.sort_by(f64::total_cmp);
         let count = points.len();
         let max_points = class.iter().map(|graded| graded.max_points).fold(0.0, f64::max);
-        let flagged = |flag| class.iter().filter(|graded| graded.flags().contains(&flag)).count();
         Self {
             assignment: class.first().map_or("", |graded| &graded.assignment),
             title: class.first().map_or("", |graded| &graded.title),
@@ -107,8 +106,8 @@ impl<'a> ClassView<'a> {
             mistakes: mistakes(class),
             attention: attention(class),
             troubles: troubles(class),
-            provisional: flagged("provisional"),
-            pending: flagged("pending"),
+            provisional: class.iter().filter(|graded| graded.is_provisional()).count(),
+            pending: class.iter().filter(|graded| graded.has(Status::Pending) && !graded.is_settled()).count(),
         }
     }
 }

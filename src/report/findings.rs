@@ -64,6 +64,8 @@ pub struct FindingView {
     pub banks: Option<Banks>,
     /// The criteria that it was found under.
     pub criteria: Vec<String>,
+    /// It adds little to those before it, so one line will do.
+    pub brief: bool,
 }
 
 impl FindingView {
@@ -88,8 +90,19 @@ impl FindingView {
             hint: finding.hint.clone(),
             banks: finding.access.as_ref().map(Banks::of),
             criteria: Vec::new(),
+            brief: false,
         }
     }
+}
+
+/// Whether `finding` is more of what the `earlier` ones say.
+pub fn adds_little<'f>(finding: &Finding, earlier: impl Iterator<Item = &'f Finding>) -> bool {
+    let detail = |finding: &Finding| finding.detail.as_deref().map_or(0, |detail| detail.lines().count());
+    earlier.filter(|other| other.at.is_some() && other.at == finding.at).any(|other| {
+        let repeats =
+            other.reason == finding.reason && other.severity >= finding.severity && detail(other) >= detail(finding);
+        repeats || (other.is_error() && !finding.is_error() && other.reason == Reason::Race)
+    })
 }
 
 fn excerpt(lines: &[Line]) -> String {

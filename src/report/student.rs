@@ -1,9 +1,9 @@
 //! One result, arranged for reading. Templates get it as `report`.
 
-use super::findings::{FindingView, Sources, same_mistake};
+use super::findings::{FindingView, Sources, adds_little, same_mistake};
 use super::measurements::Table;
 use crate::error::Trouble;
-use crate::evidence::{Backend, Finding, Reason};
+use crate::evidence::{Backend, Finding, Location, Reason};
 use crate::results::{CriterionResult, Deduction, Graded, Mark, Patched, Status, WriteUp, apply_diff, number};
 use crate::snapshot::Snapshot;
 use jiff::Timestamp;
@@ -13,6 +13,8 @@ use std::borrow::Cow;
 
 /// A reader mends the first few and runs the grader again; `result.json` has them all.
 const MOST_FINDINGS: usize = 12;
+/// Of one criterion's findings with the same reason, those beyond this are brief.
+const MOST_IN_FULL: usize = 2;
 
 #[derive(Serialize)]
 pub struct StudentView<'a> {
@@ -61,6 +63,8 @@ pub struct CriterionView<'a> {
     pub score: String,
     pub reason: Option<Reason>,
     pub summary: &'a str,
+    /// The line that the summary speaks of.
+    pub at: Option<&'a Location>,
     /// Those that no earlier criterion shows.
     pub findings: Vec<FindingView>,
     pub findings_left_out: usize,
@@ -138,9 +142,11 @@ fn criteria<'a>(graded: &'a Graded, sources: &mut Sources) -> Vec<CriterionView<
                 push_new(&mut views[owner].findings[position].criteria, criterion.id.clone());
                 push_new(&mut view.see, views[owner].id);
             } else if view.findings.len() < MOST_FINDINGS {
+                let alike = view.findings.iter().filter(|other| !other.brief && other.reason == finding.reason).count();
+                let brief = alike >= MOST_IN_FULL || adds_little(finding, shown.iter().map(|(other, ..)| *other));
                 shown.push((finding, views.len(), view.findings.len()));
                 let criteria = vec![criterion.id.clone()];
-                view.findings.push(FindingView { criteria, ..FindingView::of(finding, sources) });
+                view.findings.push(FindingView { criteria, brief, ..FindingView::of(finding, sources) });
             } else {
                 view.findings_left_out += 1;
             }
@@ -172,6 +178,7 @@ impl<'a> CriterionView<'a> {
             score: score(criterion),
             reason: criterion.reason,
             summary: if criterion.manual && mark.is_some() { "" } else { &criterion.summary },
+            at: criterion.findings.iter().find(|one| one.message == criterion.summary).and_then(|one| one.at.as_ref()),
             findings: Vec::new(),
             findings_left_out: 0,
             see: Vec::new(),

@@ -39,13 +39,9 @@ fn the_terminal_reads_like_a_compiler() {
     let expected = "\
 error[race]: thread 1 reads `b`
  --> scan.cu:2
-  |
 2 | int b
-  | ^^^^^
  --> scan.cu:3  thread 0 writes it
-  |
 3 | int c;
-  | ^^^^^^
   = hint: add a barrier
   = found in: small, large
 
@@ -70,6 +66,22 @@ fn every_medium_shows_a_shared_finding_once_with_both_sides() {
             assert!(text.contains(part), "{part} in {text}");
         }
     }
+}
+
+#[test]
+fn more_of_the_same_takes_one_line_but_new_evidence_is_shown_in_full() {
+    let mut graded = graded("ann", Failed, Failed);
+    let wrong = |message| Finding::error(Reason::WrongOutput, message).at(line(1));
+    graded.criteria[0].findings = vec![wrong("a wrong count"), wrong("a wrong value").detail("a table")];
+    graded.criteria[1].findings = vec![wrong("another wrong value").detail("another table")];
+    let [terminal, markdown, html] = rendered(&graded, &source());
+    assert!(
+        terminal.contains("| a table\n") && terminal.contains("\nalso scan.cu:1: another wrong value\n\n"),
+        "{terminal}"
+    );
+    assert!(
+        !terminal.contains("another table") && markdown.contains("another table") && html.contains("another table")
+    );
 }
 
 #[test]

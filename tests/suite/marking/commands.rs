@@ -41,6 +41,22 @@ fn wrong_usage_says_why_and_changes_nothing() {
 }
 
 #[test]
+fn a_write_that_fails_halfway_leaves_every_file_whole() {
+    let class = Class::new();
+    // The mark fits under the limit on a file's size, and result.json does not.
+    let script = "trap '' XFSZ; ulimit -f 1; exec \"$0\" mark --out out --student ann --criterion essay --points 1";
+    let mut cramped = std::process::Command::new("sh");
+    let output =
+        cramped.current_dir(class.folder.path()).args(["-c", script, env!("CARGO_BIN_EXE_grade")]).output().unwrap();
+    assert_eq!(output.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("free space"));
+    assert_eq!(class.result("ann").points, 6.0);
+    assert!(class.succeed(&["export", "--format", "csv"]).contains("ann,ANN,7,"));
+    class.succeed(&mark("ann", "essay", "1"));
+    assert_eq!(class.result("ann").points, 7.0);
+}
+
+#[test]
 fn markers_in_several_processes_lose_nothing() {
     let class = Class::new();
     let marks =
