@@ -2,6 +2,7 @@
 
 use super::Judge;
 use super::calls::Planned;
+use super::ending;
 use super::trial::{Record, Subject};
 use crate::backend::gpu::{Gpu, ncu, sanitizer};
 use crate::build::Library;
@@ -69,7 +70,13 @@ impl<'a> Bench<'a> {
     /// Tries once more after the machine's trouble, which is often passing.
     fn simulate(&self, calls: &[&'a Planned<'a>]) -> Result<Vec<Record<'a>>, Error> {
         let attempt = || self.judge.trial(self.subject(true), calls);
-        attempt().or_else(|error| if matches!(error, Error::Trouble(_)) { attempt() } else { Err(error) })
+        match attempt() {
+            Err(Error::Trouble(_)) => attempt(),
+            Ok(records) if records.iter().any(|record| record.evidence().trouble == Some(ending::killed())) => {
+                attempt()
+            }
+            settled => settled,
+        }
     }
 
     /// The small cases on the simulator. On a GPU it is `None` unless it is clean or shows a hidden fault:

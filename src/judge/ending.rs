@@ -34,15 +34,16 @@ pub fn explain(finished: &Finished, limits: &Limits, budget: Option<u64>, eviden
     }
 }
 
+pub fn killed() -> Trouble {
+    Trouble::new("something on this machine killed the worker").remedy("check for a lack of memory, and grade again")
+}
+
 fn finding(end: &End, limits: &Limits) -> Result<Finding, Trouble> {
     let over = |what: String| Finding::error(Reason::OverLimit, format!("the program {what}"));
     let late =
         |seconds: u64| Finding::error(Reason::Timeout, format!("the call had not returned after {seconds} seconds"));
     Ok(match end {
-        End::Signalled(libc::SIGKILL | libc::SIGTERM | libc::SIGINT | libc::SIGHUP) => {
-            return Err(Trouble::new("something on this machine killed the worker")
-                .remedy("check for a lack of memory, and grade again"));
-        }
+        End::Signalled(libc::SIGKILL | libc::SIGTERM | libc::SIGINT | libc::SIGHUP) => return Err(killed()),
         End::Signalled(signal) => Finding::error(Reason::Crash, format!("the program was ended by signal {signal}")),
         End::Exited(status) => {
             Finding::error(Reason::Crash, format!("the program exited with status {status} before the call returned"))

@@ -65,17 +65,20 @@ fn every_sample_gets_its_declared_verdict_on_the_simulator() {
 #[test]
 #[ignore = "needs a GPU"]
 fn typical_hand_ins_on_a_gpu() {
+    let _turn = super::gpu_turn();
     check_the_reports(&grade_as_labelled("class-04", "gpu"), "ncu");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn hard_hand_ins_on_a_gpu() {
+    let _turn = super::gpu_turn();
     grade_as_labelled("hard-04", "gpu");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn every_sample_gets_its_declared_verdict_on_a_gpu() {
+    let _turn = super::gpu_turn();
     Desk::new().grade("verify --backend gpu --seed 7").assert().code(0);
 }

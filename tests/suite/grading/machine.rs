@@ -64,3 +64,15 @@ fn a_hand_in_is_graded_again_only_when_something_changes() {
     let edited = graded_at("");
     assert!(first < edited && edited < graded_at("--seed 1"));
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_full_gpu_is_unchecked() {
+    let (_turn, desk) = (super::gpu_turn(), Desk::new());
+    let stream = cudarc::driver::CudaContext::new(0).unwrap().default_stream();
+    let hoard: Vec<_> = std::iter::from_fn(|| stream.alloc_zeros::<u8>(64 << 20).ok()).collect();
+    desk.grade("--assignment 04 --out out --backend gpu").arg(fixture("class-04/full-marks")).assert().code(3);
+    drop(hoard);
+    stream.synchronize().unwrap();
+    assert_unchecked(&desk, "when it is free");
+}

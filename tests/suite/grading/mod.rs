@@ -1,6 +1,8 @@
 //! `grade --assignment` as instructors and students run it.
 
+mod cheating;
 mod course_files;
+mod interruptions;
 mod labelled;
 mod machine;
 mod patch;
@@ -10,6 +12,12 @@ use assert_cmd::Command;
 use grade::results::{CriterionResult, Graded};
 use std::path::{Path, PathBuf};
 use tempfile::TempDir;
+
+/// Tests take turns on the GPU, since some time it and one fills it.
+fn gpu_turn() -> std::sync::MutexGuard<'static, ()> {
+    static GPU: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    GPU.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 fn fixture(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(path)

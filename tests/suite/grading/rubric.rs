@@ -39,7 +39,7 @@ points = 4
 part = "twice"
 "#;
 
-fn kernel(body: &str) -> String {
+pub fn kernel(body: &str) -> String {
     format!(
         "extern \"C\" __global__ void twice(const int *a, int *b, int n) {{\n  int i = blockIdx.x * 64 + threadIdx.x;\n  {body}\n}}\n"
     )
@@ -96,6 +96,7 @@ fn speed_is_unchecked_without_a_gpu() {
 #[test]
 #[ignore = "needs a GPU"]
 fn speed_is_a_ratio_to_the_reference_on_a_gpu() {
+    let _turn = super::gpu_turn();
     let desk = course();
     desk.write("assignments/x/assignment.toml", ASSIGNMENT.replace("n = 192 }", "n = 50_000_000 }, size = \"gpu\""));
     desk.write("rubrics/x.toml", format!("{RUBRIC}speed = {{ pass = 3, fail = 6 }}"));
