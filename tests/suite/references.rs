@@ -69,6 +69,46 @@ fn check_vector_add(backend: Choice) {
     }
 }
 
+fn check_memory_lab(backend: Choice) {
+    let reference = Reference::open(backend, "02", "memory_lab.cu");
+    let check = |kernel: &str, threads: usize, inputs: &[&[i32]], numbers: &[usize], expected: &[i32]| {
+        let mut buffers = Vec::from_iter(inputs.iter().map(|values| Buffer::Given(int_bytes(values))));
+        buffers.push(Buffer::Result { bytes: 4 * expected.len() });
+        let numbers = Vec::from_iter(numbers.iter().map(|&number| int_bytes(&[number as i32])));
+        let values = Vec::from_iter(numbers.iter().map(Vec::as_slice));
+        let launches = vec![launch(kernel, threads.div_ceil(256), 256, &Vec::from_iter(0..buffers.len()), &values)];
+        assert!(ints(&reference.compute(buffers, launches)[0]) == expected, "{kernel} is wrong");
+    };
+    let random = |seed: u64, count: usize, below: u64| {
+        Vec::from_iter((0..count).map(|index| (random_bits(seed, index) % below) as i32))
+    };
+    let (n, words) = (300, random(1, 512, 1 << 32));
+
+    let floats = |factor: f32| Vec::from_iter((0..n).map(|i| (i as f32 * factor).to_bits() as i32));
+    check("add", n, &[&floats(0.5), &floats(1.25)], &[n], &floats(1.75));
+
+    let mix = |x: u32, _| (x ^ x >> 15).wrapping_mul(2_654_435_761).wrapping_add(1);
+    let mixed = Vec::from_iter(words[..n].iter().map(|&word| (0..7).fold(word as u32, mix) as i32));
+    check("mix", n, &[&words], &[n, 7], &mixed);
+
+    let index = random(2, n, 512);
+    check("look_up", n, &[&words, &index], &[n], &Vec::from_iter(index.iter().map(|&at| words[at as usize])));
+
+    let reversed = Vec::from_iter(words.chunks(256).flat_map(|block| block.iter().rev().copied()));
+    check("reverse", 512, &[&words], &[], &reversed);
+
+    let bins = random(3, 20 * n, 8);
+    let count = |at: usize| bins.chunks(n).filter(|step| step[at % n] as usize == at / n).count() as i32;
+    check("count", n, &[&bins], &[n, 20], &Vec::from_iter((0..8 * n).map(count)));
+
+    for (shift, rounds) in [(1, 1), (31, 2), (16, 5), (7, 20)] {
+        let round = |old: Vec<i32>, _| {
+            Vec::from_iter((0..512).map(|i: usize| old[i].wrapping_add(old[i / 32 * 32 + (i + shift) % 32])))
+        };
+        check("rotate", 512, &[&words], &[shift, rounds], &(0..rounds).fold(words.clone(), round));
+    }
+}
+
 fn check_monte_carlo(backend: Choice) {
     let reference = Reference::open(backend, "03", "monte_carlo.cu");
     for (n, seed, grid, block) in [(10_496, 1, 16, 32), (100_003, u64::MAX, 5, 256), (300_017, 9 << 50, 2, 64)] {
@@ -113,6 +153,11 @@ fn vector_add_gives_exact_sums() {
 }
 
 #[test]
+fn memory_lab_gives_what_its_header_describes() {
+    check_memory_lab(Choice::Sim);
+}
+
+#[test]
 fn monte_carlo_counts_the_points_in_the_circle() {
     check_monte_carlo(Choice::Sim);
 }
@@ -126,6 +171,7 @@ fn compact_keeps_the_primes_in_order() {
 #[ignore = "needs a GPU"]
 fn all_are_right_on_a_gpu() {
     check_vector_add(Choice::Gpu);
+    check_memory_lab(Choice::Gpu);
     check_monte_carlo(Choice::Gpu);
     check_compact(Choice::Gpu);
 }
