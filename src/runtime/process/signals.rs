@@ -139,6 +139,9 @@ fn report() {
     let frames = FRAMES.iter().map(|frame| frame.load(SeqCst)).collect();
     let crash = Crash { signal: SIGNAL.load(SeqCst), address: ADDRESS.load(SeqCst), frames };
     (WATCH.wait().handlers.crashed)(&crash);
+    if crash.signal == SIGXCPU {
+        flush_output();
+    }
     die_of(crash.signal);
 }
 

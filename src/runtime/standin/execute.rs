@@ -8,8 +8,12 @@ use crate::runtime::front::{Access, Blocks, Kernel, Step, Transfer, front};
 use crate::runtime::last_words;
 use crate::runtime::process::lock;
 use crate::sim::{self, BadRange, Fault, Stop};
+use crate::text::sides;
 use std::hash::{DefaultHasher, Hasher};
 
+/// What a warp needs to find that it has nothing to do.
+const FEWEST_INSTRUCTIONS: u64 = 4;
+const TRIAL_BUDGET: u64 = 20_000_000;
 const MOST_PRINTED_BYTES: usize = 64 << 20;
 /// Larger writes are not compared, so two streams that repeat one are reported as a race.
 const MOST_DIGESTED_BYTES: u64 = 256 << 10;
@@ -98,9 +102,18 @@ impl Session {
         }
         let (grid, block, dynamic_shared_bytes) = (shape.grid.0, shape.block.0, shape.shared_bytes as u32);
         let launch = sim::Launch { symbol: &kernel.symbol, grid, block, dynamic_shared_bytes, params: &params };
+        // Such a grid cannot end within the budget, but its first blocks may still show a mistake.
+        let warps = shape.grid.volume().saturating_mul(shape.block.volume().div_ceil(32));
+        let is_hopeless = warps > device.options.budget / FEWEST_INSTRUCTIONS;
+        let budget = device.options.budget.min(if is_hopeless { TRIAL_BUDGET } else { u64::MAX });
         lock(&device.stopwatch).start();
-        let outcome = sim::launch(module, &mut state.memory, &launch, &device.options);
+        let mut outcome = sim::launch(module, &mut state.memory, &launch, &sim::Options { budget, ..device.options });
         lock(&device.stopwatch).stop();
+        if is_hopeless && outcome.stop == Some(Stop::Budget) {
+            outcome.findings.retain(|finding| finding.reason != Reason::Timeout);
+            let what = format!("a launch as large as {} blocks of {} threads", sides(grid), sides(block));
+            outcome.stop = Some(Stop::Unsupported(sim::Unsupported::new(what)));
+        }
         outcome
     }
 
