@@ -7,6 +7,8 @@ use std::fmt;
 
 /// The first Landlock ABI that keeps signals and abstract sockets inside the sandbox.
 const LANDLOCK_SCOPES: u8 = 6;
+/// The first that also governs sockets with a path.
+const LANDLOCK_SOCKETS: u8 = 9;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Containment {
@@ -57,6 +59,10 @@ impl Containment {
 
     pub(super) fn keeps_signals_inside(self) -> bool {
         self.namespaces || self.landlock >= LANDLOCK_SCOPES
+    }
+
+    pub(super) fn hides_sockets(self) -> bool {
+        self.namespaces || self.landlock >= LANDLOCK_SOCKETS
     }
 
     pub(super) fn protections(self) -> Vec<Protection> {

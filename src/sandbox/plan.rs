@@ -54,6 +54,11 @@ impl Plan {
         })
     }
 
+    /// Whether the program may make Unix sockets, and nothing in the kernel hides other people's from it.
+    pub fn needs_broker(&self) -> bool {
+        self.gpu && self.containment.seccomp && !self.containment.hides_sockets()
+    }
+
     pub fn scratch(&self) -> &Path {
         Path::new(&self.scratch)
     }

@@ -1,9 +1,10 @@
-//! The helper process. It has one thread, so it may fork freely.
+//! The helper process. No other thread is at work when it forks.
 //!
 //! With namespaces it forks once, and that child is process 1 of a new world and supervises the program.
 //! Without them it supervises the program itself.
 
 mod clock;
+mod connections;
 mod files;
 mod namespaces;
 mod output;

@@ -63,7 +63,8 @@ impl Layout {
     fn of(plan: &Plan) -> io::Result<Self> {
         let mut layout = Self::default();
         layout.add(&plan.readable, false)?;
-        layout.add(&plan.devices, true)?;
+        // A device can be written through a read-only mount, but not given another mode or owner.
+        layout.add(&plan.devices, false)?;
         layout.add(std::slice::from_ref(&plan.scratch), true)?;
         let all = layout.binds.clone();
         let covered = |path: &Path, writable: bool| {
@@ -156,8 +157,7 @@ fn bind(path: &Path, writable: bool) -> io::Result<()> {
         fs::File::create(&target)?;
     }
     mount::mount_bind_recursive(&source, &target)?;
-    // A device can be written through a read-only mount, but not given another mode or owner.
-    if writable && source.is_dir() && !path.starts_with("/dev/nvidia-caps") { Ok(()) } else { make_read_only(&target) }
+    if writable { Ok(()) } else { make_read_only(&target) }
 }
 
 fn make_read_only(path: &Path) -> io::Result<()> {

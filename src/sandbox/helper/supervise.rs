@@ -1,6 +1,7 @@
 //! Watches the program until it ends, passes a limit or loses its caller, and leaves none of its processes behind.
 
 use super::clock::FairClock;
+use super::connections::Broker;
 use super::output::Output;
 use super::usage::{self, Family, Usage};
 use super::{program, sys};
@@ -29,8 +30,14 @@ pub fn run(plan: &Plan, mut control: &UnixStream, channel: OwnedFd) -> Result<()
     let (stdout, to_stdout) = Output::new().or_trouble("make a pipe")?;
     let (stderr, to_stderr) = Output::new().or_trouble("make a pipe")?;
     let (disk_before, clock, started) = (usage::folder_bytes(plan.scratch()), FairClock::start(), Instant::now());
+    let broker = match plan.needs_broker().then(|| Broker::prepare(plan.scratch())) {
+        // A process can have one seccomp listener, and the container that the judge runs in may hold it.
+        Some(Err(error)) if error.raw_os_error() == Some(libc::EBUSY) => None,
+        broker => broker.transpose().or_trouble("watch the program's sockets")?,
+    };
     let (pid, _pinned) = program::start(plan, channel, [to_stdout, to_stderr])?;
     let family = if plan.containment.namespaces { Family::Namespace } else { Family::Session(pid) };
+    broker.into_iter().for_each(|broker| broker.serve(family));
     let mut watch = Watch {
         plan,
         pid,

@@ -65,7 +65,7 @@ pub fn outlast_polite_signals() {
 
 /// Returns the child's id in the parent and `None` in the child.
 pub fn fork() -> io::Result<Option<Pid>> {
-    // SAFETY: the helper has one thread, so no lock can be held by a thread that the child lacks.
+    // SAFETY: the only other thread, the broker's, waits on a channel that the child never touches.
     check(unsafe { libc::fork() }).map(|pid| Pid::from_raw(pid as i32))
 }
 

@@ -130,10 +130,13 @@ fn refuse_sockets(refused: &mut Calls, plan: &Plan) {
         refused.when(libc::SYS_socket, families.iter().map(|&family| (0, Ne, family as u64)));
     }
     refused.when(libc::SYS_socketpair, [(0, Ne, libc::AF_UNIX as u64)]);
-    if !plan.gpu {
-        // One end of a datagram pair can still send to any address.
-        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
-            refused.when(libc::SYS_socketpair, [(1, MaskedEq(0xf), kind as u64)]);
+    // A datagram socket, even one of a pair, sends to any address without `connect`.
+    for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| [(1, MaskedEq(0xf), kind as u64)]) {
+        if !plan.gpu || plan.needs_broker() {
+            refused.when(libc::SYS_socketpair, kind.clone());
+        }
+        if plan.needs_broker() {
+            refused.when(libc::SYS_socket, kind);
         }
     }
 }

@@ -76,7 +76,7 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 /// A program chooses its own name, which need not be UTF-8.
-fn read(path: PathBuf) -> String {
+pub fn read(path: PathBuf) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
@@ -107,10 +107,13 @@ pub fn folder_bytes(folder: &Path) -> u64 {
     sizes.fold(0, u64::saturating_add)
 }
 
+pub fn open_files(processes: &[PathBuf]) -> impl Iterator<Item = fs::Metadata> {
+    processes.iter().flat_map(|process| entries(&process.join("fd"))).flat_map(fs::metadata)
+}
+
 /// The size of files that are open but have no name: deleted ones, and those from `memfd_create`.
 pub fn nameless_bytes(processes: &[PathBuf]) -> u64 {
-    let open = processes.iter().flat_map(|process| entries(&process.join("fd"))).flat_map(fs::metadata);
-    let nameless = open.filter(|file| file.is_file() && file.nlink() == 0);
+    let nameless = open_files(processes).filter(|file| file.is_file() && file.nlink() == 0);
     let sizes: BTreeMap<_, _> = nameless.map(|file| ((file.dev(), file.ino()), file.blocks() * 512)).collect();
     sizes.values().sum()
 }
