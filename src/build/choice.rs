@@ -104,7 +104,6 @@ pub fn candidates<'a>(workshop: &'a Workshop) -> Vec<Candidate<'a>> {
     let is_generated = |path: &str| GENERATED.iter().any(|mark| format!("/{}", path.to_lowercase()).contains(mark));
     let by_regular = tree.files.iter().filter(|(path, _)| !is_spare(path));
     let included: BTreeSet<_> = by_regular.flat_map(|(_, source)| &source.includes).collect();
-    let named = named_in_build_files(workshop);
     let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_lowercase();
     let files =
         tree.files.keys().filter(|path| (source::is_unit(path) || source::is_header(path)) && !is_generated(path));
@@ -114,7 +113,7 @@ pub fn candidates<'a>(workshop: &'a Workshop) -> Vec<Candidate<'a>> {
             is_regular: !is_spare(file),
             has_cuda: closure.iter().any(|(_, source)| source.index.has_cuda),
             cell: file.split_once(".cells/cell-").and_then(|(_, rest)| rest.split('/').next()?.parse().ok()),
-            in_build_file: named.contains(&file_name(file).to_lowercase()),
+            in_build_file: tree.project.sources.contains(&file_name(file).to_lowercase()),
             named_like_header: closure
                 .iter()
                 .any(|(path, _)| source::is_unit(path) && request.headers.keys().any(|it| stem(it) == stem(path))),
@@ -136,23 +135,6 @@ pub fn candidates<'a>(workshop: &'a Workshop) -> Vec<Candidate<'a>> {
         )
     });
     candidates
-}
-
-/// Build files are only ever read, for the names of source files.
-fn named_in_build_files(workshop: &Workshop) -> BTreeSet<String> {
-    let is_build_file = |path: &str| {
-        let name = file_name(path).to_lowercase();
-        !is_spare(path) && (name.ends_with("makefile") || name == "cmakelists.txt" || name.ends_with(".vcxproj"))
-    };
-    let mut names = BTreeSet::new();
-    for (_, bytes) in workshop.request.snapshot.files.iter().filter(|(path, _)| is_build_file(path)) {
-        let text = crate::text::decode(bytes).to_lowercase();
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        let words =
-            lines.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && !"._-+".contains(letter)));
-        names.extend(words.filter(|word| source::is_unit(word)).map(str::to_owned));
-    }
-    names
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ pub use headers::DEFAULT_ALLOWED_HEADERS;
 pub use reference::ReferenceCode;
 
 use crate::error::Trouble;
-use crate::evidence::{Finding, KernelResources};
+use crate::evidence::{Finding, KernelResources, Location};
 use crate::sandbox::Sandbox;
 use crate::snapshot::Snapshot;
 use crate::toolchain::Toolchain;
@@ -100,6 +100,18 @@ struct Workshop<'a> {
 enum Failure {
     Student(Vec<Finding>),
     Trouble(Trouble),
+}
+
+impl Failure {
+    /// Puts findings that have no line at the top of `file`.
+    fn or_in(mut self, file: &str) -> Self {
+        if let Self::Student(findings) = &mut self {
+            for finding in findings {
+                finding.at.get_or_insert(Location { file: file.to_owned(), line: 1 });
+            }
+        }
+        self
+    }
 }
 
 impl From<Trouble> for Failure {

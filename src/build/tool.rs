@@ -3,14 +3,9 @@
 use super::{Compiler, Failure};
 use crate::error::{OrTrouble, Trouble};
 use crate::evidence::{Finding, Reason};
-use crate::sandbox::{End, Job, Limits};
+use crate::sandbox::{End, Job};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-/// Coursework takes a few seconds and a few hundred megabytes.
-const SECONDS: u64 = 120;
-const MEGABYTES: u64 = 4096;
 
 /// What the tools print when the machine is at fault, and the remedy.
 const MACHINE_FAULTS: &[(&str, &str)] = &[
@@ -67,7 +62,7 @@ impl Step<'_> {
         job.args = args.into_iter().map(Into::into).collect();
         job.env = toolchain.environment();
         job.readable = [toolchain.readable(), self.readable.clone()].concat();
-        job.limits = limits()?;
+        job.limits = toolchain.limits.clone();
         let finished = self.compiler.sandbox.run(&job)?;
         let text = format!("{}{}", finished.stdout.text(), finished.stderr.text());
         match finished.end {
@@ -87,16 +82,6 @@ pub fn over_limit(what: &str) -> Finding {
     Finding::error(Reason::CompileError, format!("the compiler {what}")).hint(
         "look for a huge initialised array, a very long unrolled loop, or includes, macros or templates that never end",
     )
-}
-
-fn limits() -> Result<Limits, Trouble> {
-    let setting = |name: &str, default: u64| match std::env::var(name) {
-        Ok(text) => text.trim().parse::<u32>().map(u64::from).or_trouble(format_args!("read {name} as a whole number")),
-        Err(_) => Ok(default),
-    };
-    let time = Duration::from_secs(setting("GRADE_COMPILE_SECONDS", SECONDS)?);
-    let memory_bytes = setting("GRADE_COMPILE_MEGABYTES", MEGABYTES)? << 20;
-    Ok(Limits { cpu: time, wall: time, memory_bytes, ..Limits::default() })
 }
 
 fn machine_fault(status: i32, text: &str) -> Option<Trouble> {

@@ -8,12 +8,18 @@ pub use host::HostCompiler;
 pub use tools::Tool;
 
 use crate::error::{OrTrouble, Trouble};
+use crate::sandbox::Limits;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 /// Older toolkits cannot compile for the simulator's architecture.
 const OLDEST_RELEASE: (u32, u32) = (11, 8);
+
+/// Coursework takes a few seconds and a few hundred megabytes to compile.
+const SECONDS: u64 = 120;
+const MEGABYTES: u64 = 4096;
 
 #[derive(Debug, Clone)]
 pub struct Toolchain {
@@ -21,6 +27,8 @@ pub struct Toolchain {
     root: PathBuf,
     version: String,
     host: HostCompiler,
+    /// For each run of a compiler or linker.
+    pub limits: Limits,
 }
 
 impl Toolchain {
@@ -74,7 +82,7 @@ impl Toolchain {
             .remedy("install a newer toolkit, or let grade fetch one"));
         }
         let root = nvcc.ancestors().nth(2).unwrap_or(Path::new("/")).to_owned();
-        Ok(Self { version: version.to_owned(), host: HostCompiler::find(&root)?, root, nvcc })
+        Ok(Self { version: version.to_owned(), host: HostCompiler::find(&root)?, root, nvcc, limits: limits()? })
     }
 
     /// nvcc's, such as `13.0.88`.
@@ -143,6 +151,16 @@ pub fn cache_dir() -> PathBuf {
         || variable("XDG_CACHE_HOME").filter(|path| path.is_absolute()).or(Some(variable("HOME")?.join(".cache")));
     let folder = variable("GRADE_CACHE").or_else(|| Some(user_cache()?.join("grade"))).unwrap_or(".grade-cache".into());
     std::path::absolute(&folder).unwrap_or(folder)
+}
+
+fn limits() -> Result<Limits, Trouble> {
+    let setting = |name: &str, default: u64| match std::env::var(name) {
+        Ok(text) => text.trim().parse::<u32>().map(u64::from).or_trouble(format_args!("read {name} as a whole number")),
+        Err(_) => Ok(default),
+    };
+    let time = Duration::from_secs(setting("GRADE_COMPILE_SECONDS", SECONDS)?);
+    let memory_bytes = setting("GRADE_COMPILE_MEGABYTES", MEGABYTES)? << 20;
+    Ok(Limits { cpu: time, wall: time, memory_bytes, ..Limits::default() })
 }
 
 fn release_of(version: &str) -> (u32, u32) {

@@ -93,3 +93,35 @@ fn subfolders(parent: &Path, prefix: &str) -> Vec<PathBuf> {
     folders.sort_by(|a, b| b.cmp(a));
     folders
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wrapper_scripts_lead_to_the_newest_binary() {
+        let folder = tempfile::tempdir().unwrap();
+        let toolkit = folder.path().canonicalize().unwrap();
+        let platform =
+            format!("linux-desktop-glibc_2_11_3-{}", if cfg!(target_arch = "x86_64") { "x64" } else { "a64" });
+        let ncu = |year| format!("nsight-compute-{year}.1/target/{platform}/ncu");
+        for (path, start) in [
+            ("bin/ncu", "#!/bin/sh"),
+            (&ncu(2024), "\x7fELF"),
+            (&ncu(2025), "\x7fELF"),
+            ("bin/compute-sanitizer", "#!/bin/sh"),
+            ("compute-sanitizer/compute-sanitizer", "\x7fELF"),
+        ] {
+            let path = toolkit.join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(&path, start).unwrap();
+            fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        let found = |name: &str| resolve(name, &toolkit.join("bin").join(name)).unwrap();
+        assert_eq!(
+            found("ncu"),
+            Tool { path: toolkit.join(ncu(2025)), readable: vec![toolkit.join("nsight-compute-2025.1")] }
+        );
+        assert_eq!(found("compute-sanitizer").readable, [toolkit.join("compute-sanitizer")]);
+    }
+}

@@ -1,5 +1,6 @@
 //! All tests that drive the library or the `grade` command from outside. One binary, so that it links once.
 mod classes;
+mod build;
 mod grading;
 mod marking;
 mod monte_carlo;
@@ -7,3 +8,4 @@ mod references;
 mod students;
 mod run;
 mod runtime;
+mod sandbox;

@@ -84,7 +84,7 @@ fn notes(shelf: &Shelf, programs: &BTreeMap<String, Program>, others: &BTreeMap<
 
 /// Says which file was graded, where the choice was not plain.
 fn rivals(shelf: &Shelf, programs: &BTreeMap<String, Program>) -> Option<Finding> {
-    programs.iter().find_map(|(entry, program)| {
+    programs.iter().filter(|(entry, _)| shelf.pinned(entry).0.is_none()).find_map(|(entry, program)| {
         let word = names::identifier(entry);
         let (file, line) = shelf.candidates[program.files[0]].definition(word)?;
         let mut regular = shelf.candidates.iter().filter(|it| it.is_regular());
@@ -96,15 +96,12 @@ fn rivals(shelf: &Shelf, programs: &BTreeMap<String, Program>) -> Option<Finding
 }
 
 fn left_out(shelf: &Shelf, used: &BTreeSet<usize>, others: &BTreeMap<String, Entry>) -> Option<Finding> {
-    let is_blamed = |file: &str| {
-        let rejected = others.iter().filter(|(_, entry)| matches!(entry, Entry::Rejected(_)));
-        rejected
-            .into_iter()
-            .any(|(name, _)| shelf.candidates.iter().any(|it| it.includes(file) && it.defines(names::identifier(name))))
-    };
-    let unused = shelf.files(|it| {
-        !it.is_header() && !is_blamed(it.file) && !used.iter().any(|&file| shelf.candidates[file].includes(it.file))
-    });
+    let rejected = others.iter().filter(|(_, entry)| matches!(entry, Entry::Rejected(_)));
+    let blamed =
+        rejected.flat_map(|(name, _)| shelf.files(|it| it.is_regular() && it.defines(names::identifier(name))));
+    let accounted = blamed.chain(used.iter().copied()).flat_map(|file| &shelf.candidates[file].closure);
+    let accounted: BTreeSet<_> = accounted.map(|(path, _)| *path).collect();
+    let unused = shelf.files(|it| !it.is_header() && !accounted.contains(it.file));
     let describe = |&file: &usize| match shelf.outcome(file) {
         Some(Err(_)) => format!("{} (does not compile)", shelf.candidates[file].file),
         _ => shelf.candidates[file].file.to_owned(),

@@ -24,16 +24,15 @@ pub fn gather(shelf: &Shelf, first: usize, symbol: &str) -> Result<Program, Fail
         let reach = Reach::from(&units, symbol);
         // What a file of the hand-in plainly defines needs no linker to tell that it is missing.
         let mut obstacles = Vec::new();
-        for (wanted, &by) in &reach.wanted {
+        for (wanted, &by) in reach.wanted.iter().filter(|(wanted, by)| may_be_own(shelf, files[**by], wanted)) {
             match provider(shelf, &files, files[by], wanted, true) {
                 Ok(Some(file)) => {
                     files.push(file);
                     continue 'grow;
                 }
                 Ok(None) => {}
-                Err(failure) if headers::is_runtime_symbol(wanted) && !is_declared_by_toolkit(shelf, wanted) => {
-                    return Err(failure);
-                }
+                // The linker would take it for a call of the runtime.
+                Err(failure) if headers::is_runtime_symbol(wanted) => return Err(failure),
                 Err(failure) => obstacles.push((wanted, failure)),
             }
         }
@@ -80,19 +79,20 @@ fn device_provider(shelf: &Shelf, files: &[usize], units: &[&Unit]) -> Result<Op
     found.map(Some).ok_or_else(|| undefined(shelf, symbol, first_mention(shelf, by, symbol)).into())
 }
 
-/// A student's own C function may be called `cudaSomething` too. Then the student has declared it.
-fn is_declared_by_toolkit(shelf: &Shelf, symbol: &str) -> bool {
-    !shelf.workshop.tree.files.values().any(|source| source.index.declarations.contains_key(symbol))
+/// A C function that the student has not declared is the system's, even if a stray file has a mock of it.
+fn may_be_own(shelf: &Shelf, by: usize, symbol: &str) -> bool {
+    symbol.starts_with("_Z")
+        || shelf.candidates[by].closure.iter().any(|(_, source)| source.index.declarations.contains_key(symbol))
 }
 
 /// A file that defines `symbol` and can be linked with `files`. It is looked for among those whose text has a
-/// definition of that name if `plainly`, else among those that only mention it.
+/// definition of that name if `plainly`, else among all that mention it.
 fn provider(shelf: &Shelf, files: &[usize], by: usize, symbol: &str, plainly: bool) -> Result<Option<usize>, Failure> {
     let word = names::plain(symbol);
     // An operator has no name to look for.
     let is_operator = !plainly && names::qualified(symbol).contains("operator");
     let word = if is_operator { "operator" } else { &word };
-    let others = shelf.files(|it| !it.is_header() && it.mentions(word) && (is_operator || it.defines(word) == plainly));
+    let others = shelf.files(|it| !it.is_header() && it.mentions(word) && (!plainly || it.defines(word)));
     first_fit(shelf, files, by, others, |file| {
         shelf.unit(file).map(|unit| unit.object.globals.contains_key(symbol).then_some(unit))
     })

@@ -32,10 +32,6 @@ const WINDOWS: &str = include_str!("../compat/windows.h");
 const CHECK_ERRORS: &str = "compare each call's result with cudaSuccess yourself";
 const REMOVE: &str = "remove the line";
 
-pub fn has_header(name: &str) -> bool {
-    advice(name).is_some()
-}
-
 pub fn advice(name: &str) -> Option<&'static str> {
     HEADERS.iter().find(|(header, ..)| *header == name).map(|&(.., advice)| advice)
 }

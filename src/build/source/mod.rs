@@ -4,6 +4,7 @@ pub mod compat;
 mod includes;
 mod index;
 mod lex;
+mod project;
 mod repair;
 
 pub use index::Index;
@@ -32,6 +33,7 @@ pub struct Tree {
     pub declared: BTreeMap<String, usize>,
     /// The hand-in's copies of the course's headers that differ from them.
     pub replaced: Vec<String>,
+    pub project: project::Project,
 }
 
 #[derive(Debug, Default)]
@@ -51,7 +53,16 @@ impl Tree {
         let folder = folder.or_trouble(format_args!("make {}", request.folder.display()))?;
         let [root, course, compat] = ["source", "course", "compat"].map(|name| folder.join(name));
         let (files, declared, replaced) = Default::default();
-        let mut tree = Self { folder, root, course, compat, files, declared, replaced };
+        let mut tree = Self {
+            folder,
+            root,
+            course,
+            compat,
+            files,
+            declared,
+            replaced,
+            project: project::Project::of(request.snapshot),
+        };
         for (name, bytes) in request.headers {
             tree.declared.extend(Index::of(&lex::tokens(bytes)).declarations);
             write(&tree.course, name, bytes)?;

@@ -19,7 +19,6 @@ pub fn failure(workshop: &Workshop, file: &str, output: &str, diagnostics: &[Dia
     if let Some(trouble) = errors.first().and_then(|first| beyond_this_machine(workshop, first)) {
         return trouble.into();
     }
-    let top = Location { file: file.to_owned(), line: 1 };
     let mut findings: Vec<Finding> = Vec::new();
     for finding in errors.iter().map(|error| explain(workshop, file, error)) {
         if findings.len() < MOST_ERRORS
@@ -31,7 +30,7 @@ pub fn failure(workshop: &Workshop, file: &str, output: &str, diagnostics: &[Dia
     if findings.iter().any(|finding| finding.at.is_some()) {
         findings.retain(|finding| finding.at.is_some());
     } else if EXHAUSTED.iter().any(|words| output.contains(words)) {
-        return over_limit("ran out of room").at(top).into();
+        return over_limit("ran out of room").into();
     } else if findings.is_empty() || output.contains("died due to signal") || !can_compile_anything(workshop) {
         let last_words: Vec<_> = output.lines().filter(|line| !line.starts_with("ptxas info")).take(8).collect();
         return Trouble::new(format!(
@@ -41,9 +40,7 @@ pub fn failure(workshop: &Workshop, file: &str, output: &str, diagnostics: &[Dia
         .remedy("check that nvcc supports this g++; GRADE_NVCC and GRADE_CXX choose others")
         .into();
     }
-    Failure::Student(
-        findings.into_iter().map(|finding| Finding { at: finding.at.or(Some(top.clone())), ..finding }).collect(),
-    )
+    Failure::Student(findings)
 }
 
 /// Errors that name no line of the hand-in are the student's only if the compilers work without it.
@@ -72,7 +69,7 @@ fn beyond_this_machine(workshop: &Workshop, error: &Diagnostic) -> Option<Troubl
     match error.missing_header() {
         Some(header)
             if headers::belongs_to_toolkit(header, has_folder)
-                && !(workshop.request.strict && compat::has_header(header)) =>
+                && !(workshop.request.strict && compat::advice(header).is_some()) =>
         {
             Some(
                 Trouble::new(format!("this machine's CUDA toolkit lacks {header}{place}"))

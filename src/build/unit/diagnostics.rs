@@ -96,6 +96,11 @@ impl Diagnostic {
         if says_more { finding.at(at).detail(detail.join("\n")) } else { finding.at(at) }
     }
 
+    /// The names that the message puts in quotes.
+    pub fn quoted(&self) -> impl Iterator<Item = &str> {
+        self.message.split(['"', '\'']).skip(1).step_by(2)
+    }
+
     /// The header that could not be found, if that is the complaint.
     pub fn missing_header(&self) -> Option<&str> {
         self.message.strip_suffix(": No such file or directory").filter(|_| self.place.is_some())

@@ -50,14 +50,14 @@ pub fn compile(workshop: &Workshop, file: &str, number: usize, relocatable: bool
     let mut recipe = Recipe::new(workshop, file, name, relocatable);
     let mut attempts = 1..ATTEMPTS;
     loop {
-        let said = recipe.run(&step)?;
+        let said = recipe.run(&step).map_err(|failure| failure.or_in(file))?;
         let diagnostics = diagnostics::parse(&said.text);
         if attempts.next().is_some() && recipe.adapt(said.succeeded, &diagnostics) {
             continue;
         }
         return match said.succeeded {
             true => collect(workshop, &step, recipe, &said.text, &diagnostics),
-            false => Err(blame::failure(workshop, file, &said.text, &diagnostics)),
+            false => Err(blame::failure(workshop, file, &said.text, &diagnostics).or_in(file)),
         };
     }
 }

@@ -9,8 +9,9 @@ use crate::evidence::Finding;
 use std::ffi::OsString;
 
 /// `-g1` and frames that stay on the stack give every runtime call and crash its line. A section per function
-/// shows what each entry reaches. Unfortified calls keep the names that the student wrote.
-const HOST_OPTIONS: &str = "-fPIC -g1 -gz=none -fasynchronous-unwind-tables -fno-optimize-sibling-calls -ffunction-sections \
+/// shows what each entry reaches. Unfortified calls keep the names that the student wrote. With DWARF 5, some
+/// linkers name the wrong file in their errors.
+const HOST_OPTIONS: &str = "-fPIC -gdwarf-4 -g1 -gz=none -fasynchronous-unwind-tables -fno-optimize-sibling-calls -ffunction-sections \
     -fdata-sections -U_FORTIFY_SOURCE -pthread -fdiagnostics-color=never -fmax-errors=20 -Wno-unused-result";
 
 const CUDA_OPTIONS: &[&str] =
@@ -164,6 +165,7 @@ impl<'a> Recipe<'a> {
             (self.language != Language::C)
                 .then(|| if self.newer_standard { "-std=c++20" } else { "-std=c++17" }.into()),
         );
+        args.extend(tree.project.per_thread_streams.then(|| "--default-stream=per-thread".into()));
         for folder in [&tree.course].into_iter().chain(request.include_dirs) {
             args.extend(["-I".into(), std::path::absolute(folder).unwrap_or(folder.clone()).into()]);
         }
@@ -189,14 +191,15 @@ impl<'a> Recipe<'a> {
 
     /// Changes whatever the compiler's messages call for, and says whether that was anything.
     pub fn adapt(&mut self, succeeded: bool, diagnostics: &[Diagnostic]) -> bool {
-        let said = |words: &[&str]| diagnostics.iter().any(|it| words.iter().any(|word| it.message.contains(word)));
-        if !self.relocatable
-            && (said(&["Unresolved extern"]) || said(&["redefinition"]) && self.shares_device_variable())
-        {
+        let said = |words: &str| diagnostics.iter().any(|it| it.message.contains(words));
+        if succeeded {
+            return (said("missing return statement") || said("-Wreturn-type")) && std::mem::take(&mut self.optimise);
+        }
+        if self.add_shims(diagnostics) | self.add_macros(diagnostics) {
+            return true;
+        }
+        if !self.relocatable && (said("Unresolved extern") || said("redefinition") && self.shares_device_variable()) {
             self.relocatable = true;
-        } else if succeeded {
-            return said(&["missing return statement", "-Wreturn-type"]) && std::mem::take(&mut self.optimise);
-        } else if self.add_shims(diagnostics) {
         } else if self.language == Language::C {
             self.language = Language::Cpp;
         } else if !self.newer_standard && self.may_be_newer(diagnostics) {
@@ -205,6 +208,17 @@ impl<'a> Recipe<'a> {
             return false;
         }
         true
+    }
+
+    /// Takes a macro from the student's build files only if the file does not compile without it.
+    fn add_macros(&mut self, diagnostics: &[Diagnostic]) -> bool {
+        let macros = &self.workshop.tree.project.macros;
+        let before = self.shims.len();
+        for name in diagnostics.iter().filter(|it| it.is_error).flat_map(Diagnostic::quoted) {
+            let definition = macros.get(name).map(|value| format!("#define {name} {value}"));
+            self.shims.extend(definition.filter(|definition| !self.shims.contains(definition)));
+        }
+        self.shims.len() > before
     }
 
     fn may_be_newer(&self, diagnostics: &[Diagnostic]) -> bool {

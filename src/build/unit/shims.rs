@@ -35,6 +35,7 @@ const RENAMED: &[(&str, &str)] = &[
     ("cudaThreadGetLimit", "cudaDeviceGetLimit"),
     ("cudaThreadSetCacheConfig", "cudaDeviceSetCacheConfig"),
     ("cudaThreadGetCacheConfig", "cudaDeviceGetCacheConfig"),
+    ("cudaGetDeviceProperties_v2", "cudaGetDeviceProperties"),
     ("__int64", "long long"),
     ("__int32", "int"),
     ("__forceinline", "inline"),
@@ -84,7 +85,6 @@ pub fn wanted_by(diagnostic: &Diagnostic) -> Option<Shim> {
     if !diagnostic.is_error && !message.contains("is not valid on compute_70") {
         return None;
     }
-    let quoted = message.split(['"', '\'']).skip(1).step_by(2);
-    let shim = quoted.chain(message.strip_suffix(" is not a template")).find_map(shim)?;
+    let shim = diagnostic.quoted().chain(message.strip_suffix(" is not a template")).find_map(shim)?;
     (!DROPPED_PROPERTIES.contains(&shim.name) || message.contains("cudaDeviceProp")).then_some(shim)
 }
