@@ -118,7 +118,7 @@ pub fn list(names: &[&str]) -> String {
 fn standing(graded: &Graded) -> String {
     let mut text = format!("{} of {} points.", number(graded.points), number(graded.max_points));
     let open = [
-        (graded.pending_points, "are pending: a marker will decide"),
+        (graded.points_to_come(), "are pending: a marker will decide"),
         (graded.unchecked_points, "are unchecked: the grader failed, not the hand-in"),
     ];
     for (points, why) in open.into_iter().filter(|(points, _)| *points > 0.0) {

@@ -94,7 +94,7 @@ impl<'a> StudentView<'a> {
             name: graded.name.as_deref(),
             points: graded.points,
             max_points: graded.max_points,
-            pending_points: graded.pending_points,
+            pending_points: graded.points_to_come(),
             unchecked_points: graded.unchecked_points,
             provisional: graded.is_provisional(),
             facts: facts(graded),

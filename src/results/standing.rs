@@ -71,6 +71,11 @@ impl Graded {
         !self.has(Status::Unchecked) && (!self.has(Status::Pending) || self.is_zeroed() || self.is_missing())
     }
 
+    /// What marks could still add: nothing, while the write-up rule takes it all.
+    pub fn points_to_come(&self) -> f64 {
+        if self.is_zeroed() { 0.0 } else { self.pending_points }
+    }
+
     pub fn is_provisional(&self) -> bool {
         self.provisional && self.digest.is_some()
     }

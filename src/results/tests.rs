@@ -89,6 +89,7 @@ fn the_write_up_rule_takes_everything_unless_waived() {
     undocumented.write_up.as_mut().unwrap().zeroes = true;
     let result = save(&store, &undocumented);
     assert_eq!((result.points, result.criteria[0].points, result.exit()), (0.0, 4.0, Exit::Failed));
+    assert_eq!((result.pending_points, result.points_to_come()), (1.0, 0.0));
     let rule = |student, applied| store.mark(student, "tom", None, vec![Action::WriteUp { applied, comment: None }]);
     assert_eq!(rule("ann", Some(false)).unwrap().points, 9.0);
     assert_eq!(rule("ann", None).unwrap().points, 0.0);

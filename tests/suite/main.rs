@@ -5,7 +5,7 @@ mod grading;
 mod marking;
 mod monte_carlo;
 mod references;
-mod students;
 mod run;
 mod runtime;
 mod sandbox;
+mod students;
