@@ -317,7 +317,7 @@ pub(super) use vectorised;
 
 /// Only for `vectorised`, whose first function needs no more than the features that `has_avx2` tests.
 #[inline(always)]
-pub fn choose<W, R>(with_avx2: unsafe fn(W) -> R, portable: fn(W) -> R, work: W) -> R {
+pub fn choose<W: FnOnce() -> R, R>(with_avx2: unsafe fn(W) -> R, portable: fn(W) -> R, work: W) -> R {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
         // SAFETY: the processor has the features.

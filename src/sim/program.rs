@@ -234,6 +234,8 @@ pub struct Site {
     pub guesses: bool,
     /// It stores the same value in every thread, to global memory or into an array, as a sieve or a search does.
     pub ticks_off: bool,
+    /// It is a store that follows a fence directly, as one that sets a flag does.
+    pub after_fence: bool,
     pub merge: Merge,
     /// The first site with the same line, action and size.
     pub kin: u16,
@@ -303,6 +305,8 @@ pub enum Callee {
 pub struct SharedLayout {
     pub arrays: Vec<SharedArray>,
     pub static_bytes: u32,
+    /// The first bytes, if any, belong to the toolkit and count as written.
+    pub scratch_bytes: u32,
 }
 
 #[derive(Debug)]

@@ -37,7 +37,10 @@ impl Rounding {
 /// The one NaN that single-precision arithmetic on a GPU gives.
 #[inline(always)]
 pub fn canonical(value: f32) -> f32 {
-    if value.is_nan() { f32::from_bits(0x7fff_ffff) } else { value }
+    // The compiler treats all NaNs as alike, and would drop a plain choice between two of them.
+    let bits = value.to_bits();
+    let nan = (0x7f80_0000u32.wrapping_sub(bits & 0x7fff_ffff) as i32 >> 31) as u32;
+    f32::from_bits(bits & !nan | nan >> 1)
 }
 
 #[derive(Debug, Clone, Copy)]

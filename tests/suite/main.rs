@@ -9,3 +9,4 @@ mod run;
 mod runtime;
 mod sandbox;
 mod students;
+mod simulator;

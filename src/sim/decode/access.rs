@@ -41,10 +41,10 @@ fn rows(values: &[Value], ty: Type) -> Vec<Reg> {
 
 impl Lowering<'_, '_> {
     fn order(&mut self) -> Order {
+        let order = self.modifiers.one_of(&["volatile", "cv", "relaxed", "acquire", "release", "acq_rel"]);
         self.modifiers.ignore_hints();
-        let order = self.modifiers.one_of(&["volatile", "relaxed", "acquire", "release", "acq_rel"]);
         let releases = matches!(order, Some("release" | "acq_rel"));
-        Order { strong: order.is_some(), volatile: order == Some("volatile"), releases }
+        Order { strong: order.is_some(), volatile: matches!(order, Some("volatile" | "cv")), releases }
     }
 
     pub fn address(&mut self, index: usize) -> Option<Address> {
@@ -110,6 +110,7 @@ impl Lowering<'_, '_> {
             polls: false,
             guesses: false,
             ticks_off: false,
+            after_fence: false,
             merge: Merge::Alone,
             kin: index,
         });

@@ -151,15 +151,17 @@ impl Lowering<'_, '_> {
         let (name, carry_in) = self.modifiers.name.split_at_checked(3)?;
         let high = name == "mad" && self.modifiers.one_of(&["lo", "hi"])? == "hi";
         let unsigned = Type::new(Class::Unsigned, ty.bits);
-        let (sign, count) = [("add", (1, 2)), ("sub", (-1, 2)), ("mad", (1, 3))].iter().find(|row| row.0 == name)?.1;
+        let count = [("add", 2), ("sub", 2), ("mad", 3)].into_iter().find(|row| row.0 == name)?.1;
+        // As in the hardware, subtraction adds the complement, so its flag is set when it does not borrow.
+        let complement = if name == "sub" { u64::MAX } else { 0 };
         let exact = move |[a, b, c, carry]: [u64; 4]| {
             let product = if high { high_product(ty, a, b) } else { a.wrapping_mul(b) };
             let (left, right) = if count == 3 { (product, c) } else { (a, b) };
-            unsigned.integer(left) + sign * (unsigned.integer(right) + i128::from(carry))
+            unsigned.integer(left) + unsigned.integer(right ^ complement) + i128::from(carry)
         };
         let mut sources: Vec<Value> = self.sources(&vec![ty; count])?;
         sources.resize(3, narrow(Reg::ZERO));
-        sources.push(narrow(if carry_in.is_empty() { Reg::ZERO } else { self.carry }));
+        sources.push(if carry_in.is_empty() { self.constant(complement & 1) } else { narrow(self.carry) });
         let overflow = move |values| u64::from(exact(values) >> ty.bits != 0);
         let carry = carry_out.then(|| self.derive(Form::Other, scalar(overflow), Type::U32, &sources));
         let target = self.target(0, ty)?;

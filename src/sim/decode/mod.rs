@@ -22,6 +22,10 @@ use lowering::Lowering;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
+/// The special register that holds the address of the shared memory which tiles of several warps work in.
+const SCRATCH: &str = "%reserved_smem_offset_1";
+const SCRATCH_BYTES: u32 = 384;
+
 /// A function that the kernel can reach.
 struct Reached<'a> {
     number: usize,
@@ -66,7 +70,7 @@ pub fn link(module: &Module, kernel: usize) -> Result<Program, Unsupported> {
 
 fn names<'a>(operand: &Operand<'a>) -> Vec<&'a str> {
     match operand {
-        Operand::Name(name, _) if !name.starts_with('%') => vec![name],
+        Operand::Name(name, _) if !name.starts_with('%') || *name == SCRATCH => vec![name],
         Operand::Address(inner) => names(inner),
         Operand::List(items) => items.iter().flat_map(names).collect(),
         _ => Vec::new(),
@@ -156,6 +160,14 @@ impl Linker<'_> {
             .filter(|variable| variable.space == StateSpace::Shared && used.contains(variable.name.as_str()))
             .partition(|variable| variable.bytes == 0);
         let layout = &mut self.program.shared;
+        if used.contains(SCRATCH) {
+            (layout.scratch_bytes, layout.static_bytes) = (SCRATCH_BYTES, SCRATCH_BYTES);
+            layout.arrays.push(SharedArray {
+                name: "cooperative_groups".into(),
+                offset: 0,
+                bytes: Some(SCRATCH_BYTES),
+            });
+        }
         let places = pack(fixed.iter().copied(), &mut layout.static_bytes);
         if fixed.len() >= SharedLayout::MAX_ARRAYS || layout.static_bytes > 1 << 20 {
             return Err(Unsupported::new("this much shared memory"));

@@ -54,8 +54,7 @@ impl<'a> Modifiers<'a> {
 
     /// Drops scopes and cache hints, which change no result.
     pub fn ignore_hints(&mut self) {
-        const HINTS: [&str; 13] =
-            ["cta", "gpu", "sys", "cluster", "weak", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
+        const HINTS: [&str; 12] = ["cta", "gpu", "sys", "cluster", "weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt"];
         self.rest.retain(|part| !HINTS.contains(part) && !part.starts_with("L1::") && !part.starts_with("L2::"));
     }
 

@@ -2,7 +2,7 @@
 
 use super::lowering::{Lowering, Symbol};
 use crate::sim::lanes::{Lane, Reg, Value, binary, unary};
-use crate::sim::program::{Common, FRAME, Form, Kind, MULTIPROCESSORS, THREAD_INDEX, WARP_INDEX};
+use crate::sim::program::{Common, FRAME, Form, Kind, MULTIPROCESSORS, SharedLayout, THREAD_INDEX, WARP_INDEX};
 use crate::sim::ptx::{Operand, Type};
 
 pub fn narrow(reg: Reg) -> Value {
@@ -166,6 +166,7 @@ impl<'m> Lowering<'_, 'm> {
             "%smid" => Common::Multiprocessor,
             "%nsmid" => Common::Constant(MULTIPROCESSORS),
             "%nwarpid" => Common::Constant(64),
+            super::SCRATCH => Common::Constant(SharedLayout::origin(0)),
             "WARP_SZ" => Common::Constant(32),
             "%envreg1" => Common::Constant(workspace.1),
             "%envreg2" => Common::Constant(workspace.0),

@@ -110,7 +110,7 @@ impl<'a> Run<'a, '_> {
             };
             rest &= !lanes;
         }
-        if site.strong || site.action == Action::Store && self.block.warps[request.warp].just_fenced {
+        if site.strong || site.after_fence {
             self.signal(site, request.warp, changed != 0, global);
         }
         Ok(())
@@ -124,7 +124,6 @@ impl<'a> Run<'a, '_> {
         self.block.changes += u64::from(changed && site.strong && (site.used || !global));
         self.block.warps[warp].polled |= site.steers;
         if site.action != Action::Load {
-            self.block.warps[warp].just_fenced = false;
             self.sync(Sync::Release { warp, signals: site.signals() });
         }
         if site.polls || site.used && is_atomic || site.steers && (global || !site.volatile) {

@@ -29,10 +29,10 @@ impl Arena {
     }
 
     pub fn widen(&mut self, stride: usize) {
-        let (old, narrow) = (std::mem::take(self), |arena: &Self| arena.stride());
+        let old = std::mem::take(self);
         self.reset(stride * LANES);
         for lane in 0..LANES {
-            let from = lane * narrow(&old)..(lane + 1) * narrow(&old);
+            let from = lane * old.stride()..(lane + 1) * old.stride();
             self.bytes[lane * stride..][..from.len()].copy_from_slice(&old.bytes[from.clone()]);
             self.marks[lane * stride..][..from.len()].copy_from_slice(&old.marks[from]);
         }

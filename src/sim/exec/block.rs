@@ -7,7 +7,7 @@ use super::{Halt, Run};
 use crate::sim::lanes::{LANES, Row, vectorised};
 use crate::sim::observe::races::{SharedRaces, Sync};
 use crate::sim::observe::spread;
-use crate::sim::observe::undefined::{Source, Taints};
+use crate::sim::observe::undefined::{Mark, Source, Taints};
 use crate::sim::program::{Common, FIXED_ROWS, FRAME, LOCAL_START, MULTIPROCESSORS, THREAD_INDEX, WARP_INDEX};
 use crate::sim::scene::{Scene, Who, coordinates};
 
@@ -94,6 +94,7 @@ impl Block {
         }
         self.taints.clear();
         self.shared.reset(scene.shared_bytes as usize);
+        self.shared.mark(0..program.shared.scratch_bytes as usize, Mark::DEFINED);
         self.races.start(index);
         self.arrivals.clear();
         (self.index, self.changes, self.clock_origin) = (index, 0, spent);

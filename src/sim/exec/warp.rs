@@ -50,7 +50,6 @@ pub struct Warp {
     pub work: Work,
     /// It has looked at a flag since it last went round a loop.
     pub polled: bool,
-    pub just_fenced: bool,
     /// The op and lanes of its last store to global memory.
     pub last_store: (u32, u32),
     /// Rounds of polling since it last gave way: those in a row that changed nothing, and all.
@@ -68,7 +67,7 @@ impl Warp {
         self.ready.push(all);
         self.stacks.iter_mut().for_each(Vec::clear);
         self.local.reset(frame as usize * LANES);
-        (self.live, self.work, self.polled, self.just_fenced) = (all.mask, Work::default(), false, false);
+        (self.live, self.work, self.polled) = (all.mask, Work::default(), false);
         (self.last_store, self.polls, self.seen_changes) = ((0, 0), (0, 0), 0);
     }
 
@@ -225,18 +224,27 @@ impl Run<'_, '_> {
         }
         match &op.kind {
             Kind::Barrier(barrier) => return self.arrive(*barrier, op, warp, group, active),
-            Kind::Collective(_) => return Ok(self.meet(warp, group)),
+            Kind::Collective(_) => {
+                self.meet(warp, group);
+                return Ok(());
+            }
             Kind::Call(call) => return self.call(call, op, warp, group, active),
-            Kind::Return => return Ok(self.return_from_call(warp, group)),
+            Kind::Return => {
+                self.return_from_call(warp, group);
+                return Ok(());
+            }
             Kind::Switch(targets) => return self.switch(targets, op, warp, group, active),
-            Kind::Exit => return Ok(self.exit(warp, group.mask)),
+            Kind::Exit => {
+                self.exit(warp, group.mask);
+                return Ok(());
+            }
             Kind::Trap => return Err(self.trap(op, warp, group.mask)),
             Kind::Unsupported(what) => {
                 let at = self.scene.program.location(op.line);
                 return Err(Stop::Unsupported(Unsupported { what: what.to_string(), at }).into());
             }
             Kind::Fence => {
-                (self.block.warps[warp].polled, self.block.warps[warp].just_fenced) = (true, true);
+                self.block.warps[warp].polled = true;
                 self.sync(Sync::Fence);
             }
             Kind::Sleep => self.block.warps[warp].polled = true,

@@ -1,8 +1,7 @@
 //! Exactly which global memory each line reads and writes.
 
 use crate::sim::Touched;
-use crate::sim::lanes::{LANES, each, first};
-use crate::sim::memory::bit_words;
+use crate::sim::lanes::{each, first, lanes_where};
 use crate::sim::program::{Action, Site};
 use crate::sim::scene::{Access, Scene, Who};
 use rustc_hash::FxHashMap;
@@ -33,9 +32,17 @@ impl Footprint {
         &mut self.pages[self.recent.1]
     }
 
+    #[inline(always)]
+    fn set(&mut self, word: u64, bits: u64) {
+        self.page(word / (PAGE / 64))[(word % (PAGE / 64)) as usize] |= bits;
+    }
+
     fn turn_to(&mut self, number: u64) {
-        let slot = *self.slots.entry(number).or_insert(self.pages.len());
-        self.pages.resize(self.pages.len().max(slot + 1), Page::default());
+        let slot = self.slots.get(&number).copied().unwrap_or_else(|| {
+            self.slots.insert(number, self.pages.len());
+            self.pages.push(Page::default());
+            self.pages.len() - 1
+        });
         self.recent = (number, slot);
     }
 
@@ -72,22 +79,19 @@ impl Footprints {
     pub fn record(&mut self, site: &Site, base: u64, block: u64, access: &Access) {
         let footprint = self.of(site.kin.into(), Who { block, thread: access.thread(first(access.mask)) });
         let element = |lane: usize| (base + u64::from(access.offsets[lane])) >> site.bytes.trailing_zeros();
-        let start = (element(0) % PAGE) as usize;
-        if access.dense && start + LANES <= PAGE as usize {
-            let page = footprint.page(element(0) / PAGE);
-            bit_words(start..start + access.mask.count_ones() as usize).for_each(|(word, bits)| page[word] |= bits);
-            return;
-        }
-        // Lanes that fall into one word of the bitmap are gathered first.
-        let (mut word, mut bits) = (element(first(access.mask)) / 64, 0);
-        for element in each(access.mask).map(element) {
-            if element / 64 != word {
-                footprint.page(word * 64 / PAGE)[(word % (PAGE / 64)) as usize] |= bits;
-                (word, bits) = (element / 64, 0);
+        // A lane that repeats its neighbour's element or takes the next one continues a run.
+        let step = |lane: usize| access.offsets[lane].wrapping_sub(access.offsets[lane.saturating_sub(1)]);
+        let continues = access.mask
+            & access.mask << 1
+            & if access.dense { !0 } else { lanes_where(|lane| step(lane) <= site.bytes) };
+        for (from, to) in each(access.mask & !continues).zip(each(access.mask & !(continues >> 1))) {
+            let (start, end) = (element(from), element(to));
+            let bits = u64::MAX >> (63 - (end - start));
+            footprint.set(start / 64, bits << (start % 64));
+            if start / 64 != end / 64 {
+                footprint.set(end / 64, bits >> (64 - start % 64));
             }
-            bits |= 1 << (element % 64);
         }
-        footprint.page(word * 64 / PAGE)[(word % (PAGE / 64)) as usize] |= bits;
     }
 
     pub fn append(&mut self, later: Self) {

@@ -20,6 +20,8 @@ pub fn assign(ops: &[Op], flow: &Flow, program: &mut Program) {
     let handed_on = operands_of(2, &|site| site.action == Action::Store && site.space == Space::Frame);
     let decisions = ops.iter().filter(|op| !op.jumps().is_empty()).map(|op| op.operands.sources[0]);
     let steering = origins(ops, flow, decisions.chain(handed_on).collect());
+    let relayed =
+        origins(ops, flow, operands_of(2, &|site| site.action == Action::Store && site.space == Space::Shared));
     let guessing = origins(ops, flow, operands_of(2, &|site| site.operator() == Some(Operator::CompareAndSwap)));
     let written =
         operands_of(1, &|site| site.action != Action::Load && matches!(site.space, Space::Global | Space::Generic));
@@ -29,12 +31,15 @@ pub fn assign(ops: &[Op], flow: &Flow, program: &mut Program) {
     for (index, site) in accesses() {
         let site = &mut program.sites[site];
         site.used = ops[index].writes().any(|reg| !flow.readers[reg.number()].is_empty());
-        site.steers = steering.contains(&index);
+        site.steers =
+            steering.contains(&index) || site.strong && site.space != Space::Shared && relayed.contains(&index);
         site.guesses = guessing.contains(&index) && site.action == Action::Load;
         let is_scalar = site.space == Space::Shared && source(index, 0).is_common();
         site.ticks_off = site.action == Action::Store
             && !is_scalar
             && ops[index].operands.sources[2..].iter().all(|&value| is_uniform(ops, flow, value, &program.common, 3));
+        let before = ops[..index].iter().rfind(|op| matches!(op.kind, Kind::Fence | Kind::Access(_)));
+        site.after_fence = site.action == Action::Store && before.is_some_and(|op| matches!(op.kind, Kind::Fence));
         site.polls = site.strong && site.steers && polling_lines.contains(&site.line);
     }
     program.store_targets = pointers(ops, flow, written, &program.common)

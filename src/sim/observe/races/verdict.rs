@@ -27,7 +27,7 @@ pub struct Clash<'a> {
 fn goes_with_atomic(other: &Site, atomic: &Site) -> bool {
     // A look before an atomic that would then change nothing only saves time.
     let looks_first = other.steers && other.pc < atomic.pc && atomic.operator() != Some(Operator::Add);
-    let unlocks = other.action == Action::Store && atomic.polls && atomic.signals();
+    let unlocks = other.action == Action::Store && atomic.polls && (atomic.signals() || other.after_fence);
     other.strong || other.guesses || looks_first || unlocks
 }
 

@@ -1,0 +1,75 @@
+//! Each kind of mistake is found at the lines that its fixture marks, and its correct twins get no finding.
+
+use super::{Bench, Fixture, OPTIONS};
+use grade::evidence::{Finding, Reason, Severity};
+use grade::sim::{Fault, Stop};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The lines that a finding is about, each as its fixture would mark it.
+fn marks(finding: &Finding) -> Vec<(u32, String)> {
+    let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
+    let has_sides = !matches!(finding.reason, Reason::Uninitialised | Reason::MemoryError);
+    let others = finding.related.iter().filter(|_| has_sides).map(|related| &related.at);
+    let lines = others.chain([&finding.at]).map(|at| at.as_ref().map_or(0, |at| at.line));
+    lines.map(|line| (line, format!("{severity}: {}", finding.reason))).collect()
+}
+
+/// Runs every kernel of a fixture. `stops` names those that must not reach their end.
+fn check(name: &str, stops: &[(&str, Stop)]) -> Vec<Finding> {
+    let fixture = Fixture::compile(name);
+    let (mut bench, mut findings, mut stopped) = (Bench::new(&fixture.ptx).unwrap(), Vec::new(), BTreeMap::new());
+    for kernel in bench.kernels() {
+        bench.renew_buffers();
+        let outcome = bench.launch(&kernel, &OPTIONS);
+        findings.extend(outcome.findings);
+        stopped.extend(outcome.stop.map(|stop| (kernel.rsplitn(3, '_').last().unwrap().to_owned(), stop)));
+    }
+    let marked = |(line, text): (u32, &str)| Some((line, text.split_once("  // ")?.1.to_owned()));
+    let expected: BTreeSet<_> = (1..).zip(fixture.source.lines()).filter_map(marked).collect();
+    let found: BTreeSet<_> = findings.iter().flat_map(marks).collect();
+    let surplus: Vec<_> = findings.iter().filter(|f| marks(f).iter().any(|mark| !expected.contains(mark))).collect();
+    let missing: Vec<_> = expected.difference(&found).collect();
+    assert!(surplus.is_empty() && missing.is_empty(), "not found: {missing:?}\nnot expected: {surplus:?}\n{stopped:?}");
+    assert_eq!(stopped, stops.iter().map(|(kernel, stop)| (kernel.to_string(), stop.clone())).collect());
+    assert!(findings.iter().all(|finding| finding.by.is_some() && finding.at.as_ref().unwrap().file == name));
+    findings
+}
+
+#[test]
+fn races() {
+    let findings = check("races.cu", &[]);
+    let race = &findings[0];
+    assert_eq!(
+        race.message,
+        "thread 32 of block 0 writes element 32 of `s` in shared memory, which thread 31 of block 0 reads, \
+         and nothing decides which comes first"
+    );
+    assert_eq!((race.by.unwrap().thread, race.related[0].by.unwrap().thread), ([32, 0, 0], [31, 0, 0]));
+}
+
+#[test]
+fn locks_and_flags() {
+    check("flags.cu", &[("flag_that_never_comes", Stop::Budget)]);
+}
+
+#[test]
+fn bounds_and_undefined_values() {
+    let stops = [
+        ("dynamic_shared_memory", Stop::Fault(Fault::IllegalAddress)),
+        ("misaligned", Stop::Fault(Fault::Misaligned)),
+        ("null_pointer", Stop::Fault(Fault::IllegalAddress)),
+    ];
+    let findings = check("memory.cu", &stops);
+    assert!(findings[0].message.starts_with("thread 31 of block 0 reads past the end of `in`: element 4096,"));
+}
+
+#[test]
+fn barriers_and_masks() {
+    check("barriers.cu", &[("outer_loop_never_ends", Stop::Budget)]);
+}
+
+#[test]
+fn language_features() {
+    let stops = [("endless_recursion", Fault::StackOverflow), ("failed_assertion", Fault::Assert)];
+    check("language.cu", &stops.map(|(kernel, fault)| (kernel, Stop::Fault(fault))));
+}
