@@ -93,10 +93,14 @@ impl Public {
                 timed.retain(|part| part.as_str().is_some_and(|part| !shown(part).is_empty()));
             }
             let Some(part) = &rules.part else { continue };
-            if !shown(part).into_iter().any(|index| assignment.contract.parts[part].cases[index].repeat > 1) {
+            let cases = Vec::from_iter(shown(part).into_iter().map(|at| &assignment.contract.parts[part].cases[at]));
+            if let Some(Value::Array(swept)) = criterion.get_mut("sweep") {
+                swept.retain(|name| cases.iter().any(|case| name.as_str() == Some(&case.name)));
+            }
+            if cases.iter().all(|case| case.repeat == 1) {
                 criterion.remove("over_seeds");
             }
-            if shown(part).is_empty() {
+            if cases.is_empty() {
                 criterion.retain(|key, _| ["id", "title", "points"].contains(&key));
                 criterion.insert("manual".into(), true.into());
             }

@@ -46,7 +46,7 @@ fn the_carried_copy_tells_nothing_of_hidden_cases_or_solutions() {
     let part = "[parts.secret]\nkernel = 'square'\ngrid = 1\nblock = 256\nargs = ['in', 'out', 'n']\n\
                 reference = 'square'\ncases = [{ name = 'secret', with = { n = 5 } }]\n[parts.square]";
     school.edit(CONTRACT, "[parts.square]", part);
-    let criterion = "hidden = ['secret']\n[[criterion]]\nid = 'more'\ntitle = 'More'\npoints = 2\npart = 'secret'\nhidden = ['secret']";
+    let criterion = "hidden = ['secret']\nsweep = ['secret', 'whole blocks']\n[[criterion]]\nid = 'more'\ntitle = 'More'\npoints = 2\npart = 'secret'\nhidden = ['secret']";
     school.edit(RUBRIC, "parallel = true", criterion);
     write(&school.path("course/assignments/sq"), &[("secret.txt", "777 778"), ("notes.md", "secret")]);
     school.hand_out("ann");
@@ -71,6 +71,17 @@ fn a_changed_built_in_assignment_is_carried_without_its_host_version() {
     assert_eq!(copy.rubric.criteria[0].points, 7.0);
     assert_eq!(Vec::from_iter(copy.reference_sources.keys()), ["compact.cu.ptx"]);
     assert!(copy.samples.is_empty());
+}
+
+#[test]
+fn every_built_in_assignment_can_be_changed_and_carried() {
+    let school = School::new();
+    for id in Course::built_in().assignment_ids() {
+        write(&school.path("course"), &[(&format!("assignments/{id}/sheet.md"), "Our own sheet")]);
+        school.grade("course", &format!("starter --assignment {id} ../{id}")).expect(0);
+        let copy = Course::open(&school.path(&id).join(".grade-course")).unwrap().assignment(&id).unwrap();
+        assert!(copy.reference_sources.values().all(|ptx| ptx.contains(".entry") && !ptx.contains("__global__")));
+    }
 }
 
 #[test]
