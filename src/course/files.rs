@@ -24,6 +24,12 @@ pub fn built_in(path: &str) -> Option<&'static DirEntry<'static>> {
     BUILT_IN.iter().find(|(name, _)| *name == top)?.1.get_entry(rest)
 }
 
+/// The headers that all built-in assignments have.
+fn common_headers() -> Tree {
+    let files = built_in("assignments/include").into_iter().flat_map(DirEntry::children).filter_map(DirEntry::as_file);
+    files.map(|file| (file.path().to_string_lossy().into_owned(), file.contents().to_vec())).collect()
+}
+
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
     std::fs::read(path).map_err(|error| Error::usage(format!("cannot read {}: {error}", path.display())))
 }
@@ -48,7 +54,7 @@ impl Files {
     /// has not can still replace single files.
     pub fn assignment(&self, id: &str) -> Result<Tree, Error> {
         let path = format!("assignments/{id}");
-        let mut tree = Tree::new();
+        let mut tree = if built_in(&path).is_some() { common_headers() } else { Tree::new() };
         if self.own(&format!("{path}/assignment.toml")).is_none() {
             let mut open: Vec<&DirEntry> = built_in(&path).into_iter().collect();
             while let Some(entry) = open.pop() {
@@ -71,7 +77,11 @@ impl Files {
     pub fn assignment_ids(&self) -> BTreeSet<String> {
         let own = self.own("assignments").and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
         let own = own.filter(|entry| entry.path().join("assignment.toml").is_file()).map(|entry| entry.file_name());
-        let shipped = BUILT_IN[0].1.dirs().map(|folder| folder.path().as_os_str().to_owned());
+        let shipped = BUILT_IN[0]
+            .1
+            .dirs()
+            .filter(|folder| folder.contains(folder.path().join("assignment.toml")))
+            .map(|folder| folder.path().as_os_str().to_owned());
         own.chain(shipped).map(|name| name.to_string_lossy().into_owned()).collect()
     }
 }
