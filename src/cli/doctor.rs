@@ -85,10 +85,10 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     };
 
     let on_gpu = gpu::probe().and_then(|_| Probe::build(open(Choice::Gpu)?, &folder.path().join("gpu")));
-    let tried = on_gpu
-        .as_ref()
-        .map_err(Clone::clone)
-        .and_then(|probe| probe.run().map(|()| format!("{} runs the real sizes", probe.rig.machine.name())));
+    let tried = on_gpu.as_ref().map_err(Clone::clone).and_then(|probe| {
+        let (name, count) = (probe.rig.machine.name(), gpu::probe()?.count);
+        probe.run().map(|()| format!("{count} × {name}, for the real sizes"))
+    });
     let has_gpu =
         line("GPU", tried, "the simulator grades instead, on smaller cases unless --full is given; speed is unchecked");
     if let Some(probe) = on_gpu.ok().filter(|_| has_gpu) {
@@ -139,7 +139,11 @@ impl Probe {
 
     fn setup(&self) -> (Setup, Call) {
         let simulator = Device::Sim { jobs: 1, launch_budget: 1 << 20, call_budget: 1 << 10 };
-        let device = self.rig.machine.gpu().map_or(simulator, |gpu| Device::Gpu { libcudart: gpu.libcudart.clone() });
+        let device = self
+            .rig
+            .machine
+            .gpu()
+            .map_or(simulator, |gpu| Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None });
         let Library { path, source_root, kernels, .. } = &*self.library;
         let runtime =
             Config { library: path.clone(), source_root: source_root.clone(), kernels: kernels.clone(), device };

@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let work_dir = args.work_dir.as_deref().map(folder).transpose()?;
     let Rig { machine, compiler, launcher } = Rig::open(args.machine.rig())?;
     let device = match machine.gpu() {
-        Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone() },
+        Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None },
         None => Device::Sim { jobs: args.machine.jobs(), launch_budget: args.budget, call_budget: u64::MAX },
     };
     let wall = Duration::from_secs(args.timeout.into());

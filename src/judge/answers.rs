@@ -1,10 +1,11 @@
 //! The right answers, from the reference kernels. Their digests are made once and serve the whole class.
 
 use super::calls::Planned;
-use crate::backend::Machine;
-use crate::backend::plan::{Arg, Buffer, Launch, Plan};
+use crate::backend::gpu::Card;
+use crate::backend::plan::{Arg, Buffer, Computed, Launch, Plan};
+use crate::backend::{Machine, sim};
 use crate::build::{Compiler, ReferenceCode};
-use crate::course::contract::Reference;
+use crate::course::contract::{Reference, Size};
 use crate::error::Error;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
@@ -49,27 +50,42 @@ impl<'a> Answers<'a> {
             let digest =
                 |answer: Answer| answer.into_iter().map(|(name, bytes)| (name, blake3::hash(&bytes))).collect();
             let jobs = if planned.runs() > 1 { 1 } else { self.jobs };
-            (0..planned.runs()).into_par_iter().map(|run| Ok(digest(self.compute(planned, run, jobs)?.0))).collect()
+            (0..planned.runs()).into_par_iter().map(|run| Ok(digest(self.anywhere(planned, run, jobs)?))).collect()
         })
     }
 
     pub fn answer(&self, planned: &Planned, run: u32) -> Result<Answer, Error> {
-        Ok(self.compute(planned, run, self.jobs)?.0)
+        self.anywhere(planned, run, self.jobs)
     }
 
-    /// How long the reference's launches take.
-    pub fn seconds(&self, planned: &Planned) -> Result<f64, Error> {
-        Ok(self.compute(planned, 0, self.jobs)?.1)
+    /// How long the reference's launches take on `card`.
+    pub fn seconds(&self, planned: &Planned, card: &Card) -> Result<f64, Error> {
+        Ok(self.compute(planned, 0, |code, plan| Ok(card.compute(code, plan)?))?.1)
     }
 
-    fn compute(&self, planned: &Planned, run: u32, jobs: usize) -> Result<(Answer, f64), Error> {
+    fn anywhere(&self, planned: &Planned, run: u32, jobs: usize) -> Result<Answer, Error> {
+        // One hand-in that fills the GPU must not cost another its checks on the simulator.
+        let has_stand_in = self.machine.gpu().is_some() && planned.case.size == Size::Small;
+        let device = |code: &ReferenceCode, plan: &Plan| match self.machine.compute(code, plan, jobs) {
+            Err(Error::Trouble(_)) if has_stand_in => sim::compute(&code.ptx, plan, jobs),
+            settled => settled,
+        };
+        Ok(self.compute(planned, run, device)?.0)
+    }
+
+    fn compute(
+        &self,
+        planned: &Planned,
+        run: u32,
+        device: impl FnOnce(&ReferenceCode, &Plan) -> Result<Computed, Error>,
+    ) -> Result<(Answer, f64), Error> {
         let (contract, mut answer, mut seconds) = (&planned.assignment.contract, Answer::new(), 0.0);
         if let Some(reference) = planned.part.reference.as_ref().map(|name| &contract.references[name]) {
             let source = &planned.assignment.reference_sources[&reference.source];
             let code =
                 self.code.get(reference.source.clone(), || self.compiler.reference(&reference.source, source))?;
             let (plan, names) = plan(planned, reference, run)?;
-            let computed = self.machine.compute(&code, &plan, jobs)?;
+            let computed = device(&code, &plan)?;
             answer.extend(names.into_iter().filter(|name| contract.outputs.contains_key(name)).zip(computed.results));
             seconds = computed.seconds;
         }

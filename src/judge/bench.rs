@@ -4,7 +4,7 @@ use super::Judge;
 use super::calls::Planned;
 use super::ending;
 use super::trial::{Record, Subject};
-use crate::backend::gpu::{Gpu, ncu, sanitizer};
+use crate::backend::gpu::{Card, Gpu, ncu, sanitizer};
 use crate::build::Library;
 use crate::course::contract::Size;
 use crate::error::{Error, Trouble};
@@ -55,8 +55,8 @@ impl<'a> Bench<'a> {
         }
     }
 
-    pub fn subject(&self, simulated: bool) -> Subject<'a> {
-        Subject { library: self.library, simulated, to_the_end: self.to_the_end }
+    pub fn subject(&self, card: Option<&'a Card>) -> Subject<'a> {
+        Subject { library: self.library, card, to_the_end: self.to_the_end }
     }
 
     pub fn up_to(&self, size: Size) -> Vec<&'a Planned<'a>> {
@@ -69,7 +69,7 @@ impl<'a> Bench<'a> {
 
     /// Tries once more after the machine's trouble, which is often passing.
     fn simulate(&self, calls: &[&'a Planned<'a>]) -> Result<Vec<Record<'a>>, Error> {
-        let attempt = || self.judge.trial(self.subject(true), calls);
+        let attempt = || self.judge.trial(self.subject(None), calls);
         match attempt() {
             Err(Error::Trouble(_)) => attempt(),
             Ok(records) if records.iter().any(|record| record.evidence().trouble == Some(ending::killed())) => {
@@ -115,11 +115,13 @@ impl<'a> Bench<'a> {
         self.real_size.get().into_iter().flatten().flatten().filter(|record| !record.simulated && record.is_clean())
     }
 
-    fn on_gpu(&self, gpu: &Gpu) -> Result<Vec<Record<'a>>, Error> {
-        let attempt = || self.judge.trial(self.subject(false), &self.up_to(Size::Gpu));
-        let mut outcome = gpu.shared(attempt);
+    fn on_gpu(&self, gpu: &'a Gpu) -> Result<Vec<Record<'a>>, Error> {
+        let attempt = |card| self.judge.trial(self.subject(Some(card)), &self.up_to(Size::Gpu));
+        let (first, mut outcome) = gpu.cards.shared(|card| (card, attempt(card)));
         if outcome.as_ref().map_or(true, |records| records.iter().any(may_be_crowded_out)) {
-            outcome = gpu.alone(|| gpu.check_room().map_err(Error::from).and_then(|()| attempt()));
+            outcome = gpu
+                .cards
+                .alone(Some(first), |card| card.check_room().map_err(Error::from).and_then(|()| attempt(card)));
         }
         let mut records = outcome?;
         if self.inspection()?.is_none() {
@@ -141,7 +143,7 @@ impl<'a> Bench<'a> {
     }
 
     /// Lets NVIDIA's checker stand in for the simulator, on the typical call.
-    fn sanitize(&self, gpu: &Gpu, records: &mut [Record<'a>]) -> Result<(), Error> {
+    fn sanitize(&self, gpu: &'a Gpu, records: &mut [Record<'a>]) -> Result<(), Error> {
         let hopeless = records
             .iter()
             .flat_map(Record::errors)
@@ -187,13 +189,14 @@ impl<'a> Bench<'a> {
         launches.map(Vec::as_slice)
     }
 
-    fn replay(&self, gpu: &Gpu, tool: &Tool, args: &[&str], log: &str) -> Result<(String, String), Error> {
+    fn replay(&self, gpu: &'a Gpu, tool: &Tool, args: &[&str], log: &str) -> Result<(String, String), Error> {
         let typical = [&self.calls[0]];
         let limits = self.judge.settings.allowance.limits(&typical, false);
         // The tools run each kernel many times, and much more slowly.
         let limits = Limits { cpu: limits.cpu * 10, wall: limits.wall * 10, ..limits };
-        let (setup, call) = (self.judge.setup(self.subject(false), &typical), typical[0].call()?);
-        Ok(gpu.shared(|| self.judge.launcher.replay(&Wrapper { tool, args, log }, &setup, &[call], &limits))?)
+        let (wrapper, calls) = (Wrapper { tool, args, log }, [typical[0].call()?]);
+        let setup = |card| self.judge.setup(self.subject(Some(card)), &typical);
+        Ok(gpu.cards.shared(|card| self.judge.launcher.replay(&wrapper, &setup(card), &calls, &limits))?)
     }
 }
 

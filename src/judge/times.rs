@@ -57,7 +57,7 @@ impl Judge<'_> {
             return None;
         };
         let calls: Vec<_> = self.calls[part].iter().collect();
-        let records = self.trial(Subject { library: &library, simulated: true, to_the_end: false }, &calls).ok()?;
+        let records = self.trial(Subject { library: &library, card: None, to_the_end: false }, &calls).ok()?;
         Some(rows(records.iter().filter(|record| record.is_clean())))
     }
 }

@@ -4,6 +4,7 @@ use super::Judge;
 use super::calls::Planned;
 use super::compare::Checker;
 use super::{ending, printed};
+use crate::backend::gpu::Card;
 use crate::build::Library;
 use crate::error::Error;
 use crate::evidence::{Action, Evidence, Finding, Location, Reason, Severity};
@@ -54,7 +55,8 @@ impl Record<'_> {
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub library: &'a Library,
-    pub simulated: bool,
+    /// `None` is the simulator.
+    pub card: Option<&'a Card>,
     /// Carry on after a call that fails.
     pub to_the_end: bool,
 }
@@ -62,8 +64,8 @@ pub struct Subject<'a> {
 impl Judge<'_> {
     pub(super) fn setup(&self, subject: Subject, calls: &[&Planned]) -> Setup {
         let most = |work: fn(&Planned) -> u64| calls.iter().map(|planned| work(planned)).max().unwrap_or(0);
-        let device = match self.machine.gpu().filter(|_| !subject.simulated) {
-            Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone() },
+        let device = match self.machine.gpu().zip(subject.card) {
+            Some((gpu, card)) => Device::Gpu { libcudart: gpu.libcudart.clone(), visible: Some(card.selector.clone()) },
             None => Device::Sim {
                 jobs: self.settings.jobs,
                 launch_budget: self
@@ -90,7 +92,8 @@ impl Judge<'_> {
     pub(super) fn trial<'a>(&self, subject: Subject, calls: &[&'a Planned<'a>]) -> Result<Vec<Record<'a>>, Error> {
         // The worker's clock must not run while the references do.
         calls.iter().try_for_each(|planned| self.answers.digests(planned).map(drop))?;
-        let (setup, limits) = (self.setup(subject, calls), self.settings.allowance.limits(calls, subject.simulated));
+        let simulated = subject.card.is_none();
+        let (setup, limits) = (self.setup(subject, calls), self.settings.allowance.limits(calls, simulated));
         let (mut records, mut session) = (Vec::new(), None);
         for &planned in calls {
             let mut worker = session.take().map_or_else(|| self.launcher.start(&setup, &limits), Ok)?;
@@ -113,28 +116,31 @@ impl Judge<'_> {
                             &finished,
                             status,
                             &mut report,
-                            subject.simulated,
+                            simulated,
                         )?);
                     }
                     _ => {
-                        let budget = subject.simulated.then(|| self.settings.allowance.instructions(planned.work()));
+                        let budget = simulated.then(|| self.settings.allowance.instructions(planned.work()));
                         ending::explain(&finished, &limits, budget, &mut report.evidence);
                     }
                 }
             }
             forgive_empty_grid(planned, &mut report.evidence);
-            let mut record = Record {
-                planned,
-                simulated: subject.simulated,
-                report,
-                output_values: checker.values,
-                returned: checker.returned,
-            };
+            let mut record =
+                Record { planned, simulated, report, output_values: checker.values, returned: checker.returned };
             if returned && (record.is_clean() || planned.part.runs.is_some()) {
                 checker.finish();
             }
             if record.evidence().trouble.is_none() {
                 let at = record.report.writer.clone().or_else(|| record.last_work());
+                let unplaced = |finding: &&mut Finding| finding.reason == Reason::InputChanged && finding.at.is_none();
+                record
+                    .report
+                    .evidence
+                    .findings
+                    .iter_mut()
+                    .filter(unplaced)
+                    .for_each(|finding| finding.at.clone_from(&at));
                 record.report.evidence.findings.extend(checker.wrong.into_iter().map(|finding| finding.at(at.clone())));
             }
             let clean = record.is_clean();

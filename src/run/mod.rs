@@ -15,10 +15,11 @@ use crate::build::{Compiler, Entry, Library, Request};
 use crate::error::{Exit, OrTrouble, Trouble};
 use crate::evidence::{Evidence, Finding, Reason};
 use crate::runtime::{Config, Device};
-use crate::sandbox::{End, Job, Limit, Limits};
+use crate::sandbox::{End, Finished, Job, Limit, Limits};
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// The hidden command that runs a built program inside the sandbox.
 pub const INSIDE_COMMAND: &str = "run-inside";
@@ -44,6 +45,8 @@ pub struct Outcome {
     pub leaks: Vec<Finding>,
     /// `None` if it never started.
     pub end: Option<End>,
+    /// Of the run alone, the simulator and its checks included.
+    pub cpu: Duration,
 }
 
 impl Outcome {
@@ -87,16 +90,16 @@ impl Runner {
             Entry::Rejected(errors) => findings.extend(errors),
             Entry::Missing => findings.push(Finding::error(Reason::NotAttempted, "the program has no main function")),
             Entry::Ready(library) => {
-                let (mut evidence, end) = self.execute(program, &library)?;
+                let (mut evidence, Finished { end, cpu, .. }) = self.execute(program, &library)?;
                 outcome.leaks = evidence.findings.extract_if(.., |finding| finding.reason == Reason::Leak).collect();
                 evidence.findings.splice(..0, std::mem::take(findings));
-                (outcome.evidence, outcome.end) = (evidence, Some(end));
+                (outcome.evidence, outcome.end, outcome.cpu) = (evidence, Some(end), cpu);
             }
         }
         Ok(())
     }
 
-    fn execute(&self, program: &Program, library: &Library) -> Result<(Evidence, End), Trouble> {
+    fn execute(&self, program: &Program, library: &Library) -> Result<(Evidence, Finished), Trouble> {
         let scratch = tempfile::tempdir().or_trouble("make a temporary folder")?;
         let mut child = self.compiler.sandbox.spawn(&self.job(program, library, scratch.path())?)?;
         let channel = child.take_channel().ok_or_else(|| Trouble::new("the sandbox gave the program no channel"))?;
@@ -108,8 +111,8 @@ impl Runner {
         };
         inside::send(&channel, &config).or_trouble("start the program")?;
         let evidence = inside::receive(BufReader::new(channel.take(MOST_EVIDENCE_BYTES)));
-        let end = child.wait()?.end;
-        Ok((self.explain(evidence, end), end))
+        let finished = child.wait()?;
+        Ok((self.explain(evidence, finished.end), finished))
     }
 
     fn job(&self, program: &Program, library: &Library, scratch: &Path) -> Result<Job, Trouble> {
@@ -125,7 +128,7 @@ impl Runner {
         });
         job.args =
             [INSIDE_COMMAND, "--", &format!("./{}", program.stem())].map(Into::into).into_iter().chain(args).collect();
-        if let Device::Gpu { libcudart } = &self.device {
+        if let Device::Gpu { libcudart, .. } = &self.device {
             job.gpu = true;
             job.readable.push(libcudart.clone());
         }

@@ -43,6 +43,8 @@ pub enum Device {
     },
     Gpu {
         libcudart: PathBuf,
+        /// Replaces `CUDA_VISIBLE_DEVICES`.
+        visible: Option<String>,
     },
 }
 
@@ -64,7 +66,7 @@ pub fn load(config: &Config, last_words: Box<dyn Fn(Evidence) + Send + Sync>) ->
     signals::watch(endings::HANDLERS)?;
     match &config.device {
         &Device::Sim { jobs, launch_budget, call_budget } => standin::start(image, jobs, launch_budget, call_budget),
-        Device::Gpu { libcudart } => gpu::start(libcudart)?,
+        Device::Gpu { libcudart, .. } => gpu::start(libcudart)?,
     }
     match shielded(|| image.open()) {
         Ok(library) => Ok(Loaded(Box::leak(Box::new(library)))),

@@ -39,8 +39,9 @@ impl Launcher {
         let mut job = Job::new(self.program.clone(), scratch.to_owned());
         job.args = vec!["worker".into()];
         job.readable = vec![self.program.clone(), setup.runtime.library.clone(), setup.runtime.source_root.clone()];
-        if let Device::Gpu { libcudart } = &setup.runtime.device {
+        if let Device::Gpu { libcudart, visible } = &setup.runtime.device {
             job.gpu = true;
+            job.env.extend(visible.iter().map(|visible| ("CUDA_VISIBLE_DEVICES".into(), visible.into())));
             job.readable.push(libcudart.clone());
         }
         job.limits = limits.clone();

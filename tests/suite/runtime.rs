@@ -47,7 +47,7 @@ fn run_on(device: Device, case: &str) -> (Evidence, String) {
     let mut job = Job::new(GRADE, scratch.path());
     job.args = [grade::run::INSIDE_COMMAND, "--", "cases", case].map(Into::into).into();
     (job.channel, job.readable) = (true, vec![library.path.clone()]);
-    if let Device::Gpu { libcudart } = &device {
+    if let Device::Gpu { libcudart, .. } = &device {
         job.readable.push(libcudart.clone());
     }
     if case.contains("time_limit") {
@@ -149,7 +149,7 @@ fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
     let mut compile = std::process::Command::new("g++");
     compile.args(["-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", "-o"]).args([&libcudart, &source]);
     assert!(compile.status().unwrap().success());
-    let forwarded = |case| run_on(Device::Gpu { libcudart: libcudart.clone() }, case);
+    let forwarded = |case| run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, case);
 
     for case in ["an_event_orders_two_streams", "pageable_copies_need_no_wait", "a_host_function_wakes_the_host"] {
         let (evidence, _) = forwarded(case);
@@ -166,6 +166,6 @@ fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
 fn a_gpu_that_cannot_be_reached_is_not_the_students_fault() {
     // The sandbox lets no GPU in unless the job asks for one.
     let libcudart = Toolchain::find(true).unwrap().libcudart().unwrap();
-    let (evidence, _) = run_on(Device::Gpu { libcudart }, "polling_ends");
+    let (evidence, _) = run_on(Device::Gpu { libcudart, visible: None }, "polling_ends");
     assert!(evidence.findings.is_empty() && evidence.trouble.unwrap().what.contains("get a context"));
 }

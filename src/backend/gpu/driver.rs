@@ -9,18 +9,20 @@ use cudarc::driver::sys::CUdevice_attribute::{
 };
 use cudarc::driver::{CudaContext, CudaModule, DevicePtr, DriverError, LaunchConfig, PushKernelArg, result};
 use cudarc::nvrtc::Ptx;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 #[derive(Debug, Clone)]
 pub struct GpuInfo {
+    /// Each different model's.
     pub name: String,
-    /// The compute capability: 90 for 9.0.
+    /// The lowest compute capability, 90 for 9.0. Newer cards compile its PTX.
     pub arch: u32,
+    pub count: usize,
 }
 
-/// Describes the first GPU that the process may use, without the cost of a context.
+/// Describes the GPUs that the process may use, without the cost of a context.
 pub fn probe() -> Result<GpuInfo, Trouble> {
     let remedy = "run on a machine with an NVIDIA GPU and its driver, or pass --backend sim";
     // SAFETY: this only tries to open the driver's library, whose initialisers are trusted.
@@ -29,11 +31,15 @@ pub fn probe() -> Result<GpuInfo, Trouble> {
     }
     let describe = || -> Result<GpuInfo, DriverError> {
         result::init()?;
-        let device = result::device::get(0)?;
-        // SAFETY: the driver has just given out `device`.
-        let (major, minor) =
-            unsafe { (result::device::get_attribute(device, MAJOR)?, result::device::get_attribute(device, MINOR)?) };
-        Ok(GpuInfo { name: result::device::get_name(device)?, arch: (major * 10 + minor) as u32 })
+        let (count, mut names, mut arch) = (result::device::get_count()?.max(1), BTreeSet::new(), u32::MAX);
+        for ordinal in 0..count {
+            let device = result::device::get(ordinal)?;
+            // SAFETY: the driver has just given out `device`.
+            let attribute = |attribute| unsafe { result::device::get_attribute(device, attribute) };
+            arch = arch.min((attribute(MAJOR)? * 10 + attribute(MINOR)?) as u32);
+            names.insert(result::device::get_name(device)?);
+        }
+        Ok(GpuInfo { name: Vec::from_iter(names).join(" or "), arch, count: count as usize })
     };
     describe().map_err(|error| Trouble::new(format!("there is no usable GPU: {:?}", error.0)).remedy(remedy))
 }
@@ -45,8 +51,8 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub fn open() -> Result<Self, Trouble> {
-        let context = CudaContext::new(0)
+    pub fn open(ordinal: usize) -> Result<Self, Trouble> {
+        let context = CudaContext::new(ordinal)
             .or_trouble("get a context on the GPU")
             .map_err(|trouble| trouble.remedy("grade again when it is free"))?;
         Ok(Self { context, modules: Mutex::default() })

@@ -1,9 +1,12 @@
-//! A real GPU: finding it, sharing it among hand-ins, and the tools that look inside it.
+//! Real GPUs: finding them, sharing them among hand-ins, and the tools that look inside them.
 
+mod card;
 mod driver;
 pub mod ncu;
+mod pool;
 pub mod sanitizer;
 
+pub use card::Card;
 pub use driver::{GpuInfo, probe};
 
 use super::plan::{Computed, Plan};
@@ -11,16 +14,15 @@ use crate::build::ReferenceCode;
 use crate::error::Trouble;
 use crate::evidence::Location;
 use crate::toolchain::{Tool, Toolchain};
+use pool::Pool;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
 
 pub struct Gpu {
     pub info: GpuInfo,
     pub libcudart: PathBuf,
     pub ncu: Option<Tool>,
     pub sanitizer: Option<Tool>,
-    driver: driver::Driver,
-    users: RwLock<()>,
+    pub cards: Pool<Card>,
 }
 
 impl Gpu {
@@ -31,33 +33,15 @@ impl Gpu {
                 .remedy("install the toolkit's runtime package, or pass --backend sim")
         })?;
         let (ncu, sanitizer) = (toolchain.tool("ncu"), toolchain.tool("compute-sanitizer"));
-        Ok(Self { info, libcudart, ncu, sanitizer, driver: driver::Driver::open()?, users: RwLock::default() })
+        let visible = std::env::var("CUDA_VISIBLE_DEVICES").ok();
+        let cards = Pool::new((0..info.count).map(|ordinal| Card::new(ordinal, visible.as_deref())));
+        Ok(Self { info, libcudart, ncu, sanitizer, cards })
     }
 
+    /// Runs a reference on the first card that can.
     pub fn compute(&self, code: &ReferenceCode, plan: &Plan) -> Result<Computed, Trouble> {
-        self.driver.compute(code, plan)
-    }
-
-    /// Runs `work` beside the work of other hand-ins.
-    pub fn shared<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _turn = self.users.read().unwrap_or_else(PoisonError::into_inner);
-        work()
-    }
-
-    /// Runs `work` while no other hand-in of this process uses the GPU.
-    pub fn alone<T>(&self, work: impl FnOnce() -> T) -> T {
-        let _turn = self.users.write().unwrap_or_else(PoisonError::into_inner);
-        work()
-    }
-
-    /// Fails if other programs hold so much of the GPU's memory that a fair solution could run out.
-    pub fn check_room(&self) -> Result<(), Trouble> {
-        let (free, total) = self.driver.memory()?;
-        if free < (total / 2).min(8 << 30) {
-            let what = format!("other programs fill the GPU: {} of {} MiB are free", free >> 20, total >> 20);
-            return Err(Trouble::new(what).remedy("grade again when it is free"));
-        }
-        Ok(())
+        let none = Err(Trouble::new("there is no GPU"));
+        self.cards.all().fold(none, |outcome, card| outcome.or_else(|_| card.compute(code, plan)))
     }
 }
 

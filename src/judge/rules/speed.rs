@@ -17,10 +17,11 @@ pub fn check(limits: Thresholds, bench: &Bench, ruling: &mut Ruling) -> Result<(
         .gpu()
         .ok_or_else(|| Trouble::new("speed can be measured only on a GPU").remedy("grade with --backend gpu"))?;
     let Some(largest) = bench.calls.iter().max_by_key(|planned| planned.work()) else { return Ok(()) };
-    let (records, reference) = gpu.alone(|| -> Result<_, Error> {
-        let reference = (0..CALLS)
-            .try_fold(f64::INFINITY, |best, _| bench.judge.answers.seconds(largest).map(|seconds| best.min(seconds)))?;
-        Ok((bench.judge.trial(bench.subject(false), &[largest; CALLS])?, reference))
+    let (records, reference) = gpu.cards.alone(None, |card| -> Result<_, Error> {
+        let reference = (0..CALLS).try_fold(f64::INFINITY, |best, _| {
+            bench.judge.answers.seconds(largest, card).map(|seconds| best.min(seconds))
+        })?;
+        Ok((bench.judge.trial(bench.subject(Some(card)), &[largest; CALLS])?, reference))
     })?;
     if let Some(failed) = records.iter().find(|record| !record.is_clean()) {
         ruling.findings.extend(failed.errors().cloned());
