@@ -19,6 +19,7 @@ pub mod scaffold;
 pub mod serve;
 pub mod sim;
 pub mod similar;
+pub mod slurm;
 pub mod snapshot;
 pub mod source;
 pub mod student;

@@ -12,7 +12,7 @@ use gpu::Gpu;
 use plan::{Computed, Plan};
 
 /// What the user asked for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum Choice {
     /// The GPU if there is one, else the simulator
     #[default]

@@ -1,7 +1,7 @@
 //! Plain `grade` in a starter repository, and `--watch`: a student checks their own folder.
 
 use super::options::{CheckArgs, CourseArgs, MachineArgs};
-use super::results_folder::say;
+use super::results_folder::{say, show};
 use crate::course::{Assignment, Course};
 use crate::error::{Error, Exit};
 use crate::pipeline::{Examiner, Pipeline, Rig};
@@ -37,6 +37,7 @@ pub struct Work {
 pub struct Checker<'a> {
     pub work: &'a Work,
     pub pipeline: Pipeline<'a>,
+    selection: Selection,
 }
 
 impl Work {
@@ -82,8 +83,8 @@ impl Work {
             out: out.to_owned(),
             ..Selection::default()
         };
-        let pipeline = Pipeline { examiner: &examiner, selection: &selection, store: &store, reports: &reports };
-        act(&Checker { work: self, pipeline })
+        let pipeline = Pipeline { examiner: &examiner, store: &store, reports: &reports };
+        act(&Checker { work: self, pipeline, selection })
     }
 }
 
@@ -98,7 +99,7 @@ fn unnamed() -> Error {
 impl Checker<'_> {
     /// Grades the folder and prints the result.
     pub fn check(&self) -> Result<(Graded, Option<Snapshot>), Error> {
-        let Self { work, pipeline } = self;
+        let Self { work, pipeline, selection } = self;
         let hand_in = HandIn::single(&work.root.to_string_lossy())?;
         let label = |graded: &mut Graded| {
             graded.origin = hand_in.origin();
@@ -108,10 +109,9 @@ impl Checker<'_> {
                 *command = command.replacen(&format!(" --assignment {}", work.assignment.id), "", 1);
             }
         };
-        let (graded, snapshot) =
-            pipeline.grade_fetched(&hand_in.id, source::fetch(&hand_in, pipeline.selection), label)?;
+        let (graded, snapshot) = pipeline.grade_fetched(&hand_in.id, source::fetch(&hand_in, selection), label)?;
         pipeline.reports.write_class(pipeline.store)?;
-        anstream::print!("{}", pipeline.reports.terminal(&graded, snapshot.as_ref())?);
+        show(&pipeline.reports.terminal(&graded, snapshot.as_ref())?)?;
         say(&format!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display()))?;
         let (marker, running) = (&work.marker, env!("CARGO_PKG_VERSION"));
         if marker.carried {

@@ -2,14 +2,16 @@
 
 use super::check;
 use super::options::{CheckArgs, CourseArgs, MachineArgs};
-use super::results_folder::warn;
+use super::results_folder::{say, show, warn};
+use super::slurm::{Orders, SlurmArgs};
 use crate::classroom::{self, Classroom};
 use crate::course::{Assignment, Course};
-use crate::error::{Error, Exit};
+use crate::error::{Error, Exit, Trouble};
 use crate::pipeline::{self, Candidate, Candidates, Examiner, Pipeline, Rig};
 use crate::report::Reports;
-use crate::results::Store;
+use crate::results::{Graded, Store};
 use crate::source::{self, HandIn, Selection};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -39,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Check the working folder again after each save
-    #[arg(long, conflicts_with_all = ["hand_ins", "student", "git_ref", "pull_request"])]
+    #[arg(long, conflicts_with_all = ["hand_ins", "student", "git_ref", "pull_request", "slurm"])]
     watch: bool,
     #[command(flatten)]
     course: CourseArgs,
@@ -47,13 +49,18 @@ pub struct Args {
     checks: CheckArgs,
     #[command(flatten)]
     machine: MachineArgs,
+    #[command(flatten)]
+    slurm: SlurmArgs,
 }
 
 impl Args {
     /// A student's check of the working folder.
     fn own_work(&self) -> Option<check::Request<'_>> {
-        let is_plain =
-            self.assignment.is_none() && self.hand_in.is_none() && self.student.is_empty() && !self.is_class();
+        let is_plain = self.assignment.is_none()
+            && self.hand_in.is_none()
+            && self.student.is_empty()
+            && !self.is_class()
+            && !self.slurm.slurm;
         (is_plain || self.watch).then(|| check::Request {
             assignment: self.assignment.as_deref(),
             git_ref: self.git_ref.as_deref(),
@@ -120,40 +127,56 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let selection = args.selection(&assignment, &out)?;
     let Candidates { everyone, warnings } = args.candidates(&course, &assignment, &selection)?;
 
-    let (store, rig) = (Store::open(&out)?, Rig::open(args.machine.rig()));
-    let seed =
-        store.seed(&assignment.id, args.checks.seed, rig.as_ref().ok().map(|rig| rig.compiler.toolchain.version()))?;
-    let examiner = Examiner::new(&assignment, &rig, args.checks.options(&args.machine, seed, everyone.len()));
+    let store = Store::open(&out)?;
     let selection = Selection { clones: store.bookkeeping("clones"), ..selection };
-    let pipeline = Pipeline { examiner: &examiner, selection: &selection, store: &store, reports: &reports };
-    let exit = match &everyone[..] {
-        [only] if !args.is_class() => grade_one(&pipeline, only),
-        _ => grade_class(&pipeline, &everyone, args.machine.jobs()),
+    let exit = if args.slurm.slurm {
+        let orders = Orders::new(args.course_folder(), &assignment, &store, &args.checks, &args.machine)?;
+        let outcomes = args.slurm.grade(&orders, &everyone, &selection)?;
+        conclude_class(&store, &reports, &everyone, outcomes)
+    } else {
+        let rig = Rig::open(args.machine.rig());
+        let nvcc = rig.as_ref().ok().map(|rig| rig.compiler.toolchain.version());
+        let seed = store.seed(&assignment.id, args.checks.seed, nvcc)?;
+        let examiner = Examiner::new(&assignment, &rig, args.checks.options(&args.machine, seed, everyone.len()));
+        let pipeline = Pipeline { examiner: &examiner, store: &store, reports: &reports };
+        match &everyone[..] {
+            [only] if !args.is_class() => grade_one(&pipeline, only, &selection),
+            _ => {
+                let grade = |candidate: &Candidate| candidate.grade(&pipeline, &selection).map(drop);
+                conclude_class(&store, &reports, &everyone, pipeline::each(&everyone, args.machine.jobs(), grade)?)
+            }
+        }
     };
     warnings.iter().for_each(|warning| warn(warning));
     exit
 }
 
-fn grade_one(pipeline: &Pipeline, candidate: &Candidate) -> Result<Exit, Error> {
-    let (graded, snapshot) = candidate.grade(pipeline)?;
+fn grade_one(pipeline: &Pipeline, candidate: &Candidate, selection: &Selection) -> Result<Exit, Error> {
+    let (graded, snapshot) = candidate.grade(pipeline, selection)?;
     pipeline.reports.write_class(pipeline.store)?;
-    anstream::print!("{}", pipeline.reports.terminal(&graded, snapshot.as_ref())?);
-    anstream::println!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display());
+    show(&pipeline.reports.terminal(&graded, snapshot.as_ref())?)?;
+    say(&format!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display()))?;
     Ok(graded.exit())
 }
 
-fn grade_class(pipeline: &Pipeline, everyone: &[Candidate], jobs: usize) -> Result<Exit, Error> {
-    let outcomes = pipeline::each(everyone, jobs, |candidate| Ok(candidate.grade(pipeline)?.0))?;
-    let mut class = Vec::new();
+/// `outcomes` says, for each of `everyone`, whether a result was stored.
+fn conclude_class(
+    store: &Store,
+    reports: &Reports,
+    everyone: &[Candidate],
+    outcomes: Vec<Result<(), Trouble>>,
+) -> Result<Exit, Error> {
+    let mut stored = BTreeSet::new();
     for (Candidate { hand_in, .. }, outcome) in everyone.iter().zip(outcomes) {
         match outcome {
-            Ok(graded) => class.push(graded),
+            Ok(()) => stored.extend([&hand_in.id]),
             Err(trouble) => anstream::eprintln!("error: {} has no result: {trouble}", hand_in.id),
         }
     }
-    pipeline.reports.write_class(pipeline.store)?;
-    anstream::print!("{}", pipeline.reports.terminal_class(&class)?);
-    anstream::println!("reports: {}", pipeline.store.out().join("index.html").display());
+    let mut class: Vec<Graded> = reports.write_class(store)?;
+    class.retain(|graded| stored.contains(&graded.student));
+    show(&reports.terminal_class(&class)?)?;
+    say(&format!("reports: {}", store.out().join("index.html").display()))?;
     let complete = class.len() == everyone.len() && class.iter().all(|graded| graded.exit() != Exit::Unchecked);
     Ok(if complete { Exit::Success } else { Exit::Unchecked })
 }

@@ -18,6 +18,7 @@ mod results_folder;
 mod run;
 mod serve;
 mod similar;
+mod slurm;
 mod starter;
 mod verify;
 mod worker;
@@ -70,6 +71,8 @@ enum Command {
     Doctor(doctor::Args),
     #[command(hide = true)]
     Worker(worker::Args),
+    #[command(name = slurm::TASK_COMMAND, hide = true)]
+    SlurmTask(slurm::TaskArgs),
     /// Write a course.toml: roster, repositories, deadlines and late policy
     Init(init::Args),
     /// Pin and archive everyone's commit at the deadline
@@ -104,6 +107,7 @@ fn dispatch(cli: Cli) -> Result<Exit, Error> {
         Command::Man(args) => manual::man(args, Cli::command()),
         Command::Doctor(args) => doctor::run(args),
         Command::Worker(args) => worker::run(args),
+        Command::SlurmTask(args) => slurm::run_task(args),
         Command::Init(args) => init::run(args),
         Command::Collect(args) => collect::run(args),
     }

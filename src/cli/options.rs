@@ -5,6 +5,7 @@ use crate::course::Course;
 use crate::error::Error;
 use crate::judge::{Allowance, Settings};
 use crate::pipeline::{Options, RigOptions};
+use serde::{Deserialize, Serialize};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +26,7 @@ impl CourseArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 #[command(next_help_heading = "Machine")]
 pub struct MachineArgs {
     /// Where the code runs
@@ -33,7 +34,7 @@ pub struct MachineArgs {
     pub backend: Choice,
     /// How many cores to use [default: all]
     #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// Never download nvcc
     #[arg(long, env = "GRADE_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
     pub offline: bool,
@@ -52,7 +53,7 @@ impl MachineArgs {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckArgs {
     /// Add cases of the real size on the simulator

@@ -52,7 +52,15 @@ impl Marker {
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no error.
 pub fn print(bytes: &[u8]) -> Result<(), Error> {
-    let mut out = std::io::stdout().lock();
+    write_out(std::io::stdout().lock(), bytes)
+}
+
+/// Prints a rendered report, with its styles if they are wanted.
+pub fn show(report: &str) -> Result<(), Error> {
+    write_out(anstream::stdout().lock(), report.as_bytes())
+}
+
+fn write_out(mut out: impl Write, bytes: &[u8]) -> Result<(), Error> {
     match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written.or_trouble("write to standard output")?),

@@ -5,6 +5,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub fn progress_bar(hand_ins: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {elapsed}, about {eta} to go  {msg}");
+    let progress = ProgressBar::new(hand_ins as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    progress.enable_steady_tick(std::time::Duration::from_millis(250));
+    progress
+}
+
 /// Applies `work` to each item on `jobs` threads, and gives the outcomes in the items' order.
 /// One item's trouble stops no other. A mistake in the configuration would fail them all, so it ends the run.
 pub fn each<T: Sync, R: Send>(
@@ -12,10 +19,7 @@ pub fn each<T: Sync, R: Send>(
     jobs: usize,
     work: impl Fn(&T) -> Result<R, Error> + Sync,
 ) -> Result<Vec<Result<R, Trouble>>, Error> {
-    let style = ProgressStyle::with_template("grading {bar:30} {pos}/{len}  {elapsed}, about {eta} to go");
-    let progress =
-        ProgressBar::new(items.len() as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    progress.enable_steady_tick(std::time::Duration::from_millis(250));
+    let progress = progress_bar(items.len());
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let mut outcomes = Vec::new();

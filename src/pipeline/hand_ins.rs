@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::results::{Graded, Submission};
 use crate::snapshot::Snapshot;
 use crate::source::{self, HandIn, Selection, ids};
+use serde::{Deserialize, Serialize};
 
 pub struct Candidate {
     pub hand_in: HandIn,
@@ -14,15 +15,36 @@ pub struct Candidate {
     pub submission: Option<Submission>,
 }
 
+/// Whose hand-in it is. A change to any of this needs no regrade.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Label {
+    pub id: String,
+    name: Option<String>,
+    origin: String,
+    submission: Option<Submission>,
+}
+
+impl Label {
+    pub fn apply(&self, graded: &mut Graded) {
+        let Self { name, origin, submission, .. } = self.clone();
+        (graded.name, graded.origin, graded.submission) = (name, origin, submission);
+    }
+}
+
 impl Candidate {
-    /// A new deadline changes the penalty without a regrade.
-    pub fn grade(&self, pipeline: &Pipeline) -> Result<(Graded, Option<Snapshot>), Error> {
+    pub fn label(&self) -> Label {
         let Self { hand_in, submission } = self;
-        let label = |graded: &mut Graded| {
-            (graded.name, graded.origin, graded.submission) =
-                (hand_in.name.clone(), hand_in.origin(), submission.clone());
-        };
-        pipeline.grade_fetched(&hand_in.id, source::fetch(hand_in, pipeline.selection), label)
+        Label {
+            id: hand_in.id.clone(),
+            name: hand_in.name.clone(),
+            origin: hand_in.origin(),
+            submission: submission.clone(),
+        }
+    }
+
+    pub fn grade(&self, pipeline: &Pipeline, selection: &Selection) -> Result<(Graded, Option<Snapshot>), Error> {
+        let label = self.label();
+        pipeline.grade_fetched(&label.id, source::fetch(&self.hand_in, selection), |graded| label.apply(graded))
     }
 }
 

@@ -6,8 +6,8 @@ mod hand_ins;
 mod one;
 mod rig;
 
-pub use class::each;
+pub use class::{each, progress_bar};
 pub use examiner::{Examiner, Options};
-pub use hand_ins::{Candidate, Candidates};
+pub use hand_ins::{Candidate, Candidates, Label};
 pub use one::{Pipeline, examine_patched};
 pub use rig::{Rig, RigOptions};

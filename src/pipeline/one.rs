@@ -5,11 +5,11 @@ use crate::error::Error;
 use crate::report::Reports;
 use crate::results::{Graded, Patch, PatchedRun, Store, apply_diff};
 use crate::snapshot::Snapshot;
-use crate::source::{NotFetched, Selection};
+use crate::source::NotFetched;
 
 pub struct Pipeline<'a> {
     pub examiner: &'a Examiner<'a>,
-    pub selection: &'a Selection,
+
     pub store: &'a Store,
     pub reports: &'a Reports,
 }

@@ -57,19 +57,20 @@ impl Reports {
         Ok(files::write_derived(&folder.join("report.md"), self.markdown(current, snapshot)?.as_bytes())?)
     }
 
-    /// Writes `index.html` and `gradebook.csv` from everything in the store.
-    pub fn write_class(&self, store: &Store) -> Result<(), Error> {
+    /// Writes `index.html` and `gradebook.csv` from everything in the store, and gives that.
+    pub fn write_class(&self, store: &Store) -> Result<Vec<Graded>, Error> {
         let _lock = store.lock_class()?;
         let class = store.all()?;
         files::write_derived(&store.out().join("gradebook.csv"), &gradebook::csv(&class)?)?;
         let index = self.templates.render(Medium::Html, "index.html", &context! { class => &ClassView::of(&class) })?;
-        Ok(files::write_derived(&store.out().join("index.html"), index.as_bytes())?)
+        files::write_derived(&store.out().join("index.html"), index.as_bytes())?;
+        Ok(class)
     }
 
     /// Brings the reports of some students, and the class's files, up to date with the store.
     pub fn refresh<'a>(&self, store: &Store, changed: impl IntoIterator<Item = &'a Graded>) -> Result<(), Error> {
         changed.into_iter().try_for_each(|graded| self.write_student(store, graded, None))?;
-        self.write_class(store)
+        self.write_class(store).map(drop)
     }
 
     /// One page that needs no other file.

@@ -7,7 +7,7 @@ mod marks;
 mod patch;
 mod release;
 mod score;
-mod sources;
+pub mod sources;
 mod standing;
 mod store;
 

@@ -57,7 +57,7 @@ impl Store {
         std::fs::create_dir_all(&bookkeeping).map_err(|error| {
             Error::usage(format!("cannot keep results in {}: {error}; name another folder with --out", out.display()))
         })?;
-        files::write_derived(&bookkeeping.join(".gitignore"), b"/clones\n/locks\n")?;
+        files::write_derived(&bookkeeping.join(".gitignore"), b"/clones\n/locks\n/slurm\n")?;
         Ok(Self { out: out.to_owned() })
     }
 

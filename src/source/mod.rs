@@ -55,7 +55,7 @@ impl Selection {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum NotFetched {
     /// Nothing was handed in, or far too much.
     Student(Finding),

@@ -1,6 +1,6 @@
 //! All tests that drive the library or the `grade` command from outside. One binary, so that it links once.
-mod classes;
 mod build;
+mod classes;
 mod grading;
 mod marking;
 mod monte_carlo;
@@ -8,5 +8,5 @@ mod references;
 mod run;
 mod runtime;
 mod sandbox;
-mod students;
 mod simulator;
+mod students;

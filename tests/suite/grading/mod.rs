@@ -7,6 +7,7 @@ mod labelled;
 mod machine;
 mod patch;
 mod rubric;
+mod slurm;
 
 use assert_cmd::Command;
 use grade::results::{CriterionResult, Graded};

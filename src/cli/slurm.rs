@@ -1,0 +1,196 @@
+//! `grade --slurm`, and the hidden command that each of its tasks runs.
+
+use super::options::{CheckArgs, MachineArgs};
+use crate::backend::Choice;
+use crate::course::{Assignment, Course};
+use crate::error::{Error, Exit, OrTrouble, Trouble};
+use crate::pipeline::{self, Candidate, Examiner, Pipeline, Rig};
+use crate::report::Reports;
+use crate::results::Store;
+use crate::slurm::{self, Lost, Scheduler, Spool};
+use crate::source::{self, Selection};
+use crate::toolchain::Toolchain;
+use serde::{Deserialize, Serialize};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+pub const TASK_COMMAND: &str = "slurm-task";
+/// A task makes the expected answers once, so it should have several hand-ins to use them on.
+const HAND_INS_PER_CORE: usize = 8;
+/// Sites limit the jobs that one user may queue, often to 100.
+const MOST_TASKS: usize = 50;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slurm")]
+pub struct SlurmArgs {
+    /// Grade as a Slurm job array; --jobs is then the cores of each task
+    #[arg(long)]
+    pub slurm: bool,
+    /// The partition to submit to
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    partition: Option<String>,
+    /// The account to charge
+    #[arg(long, value_name = "NAME", requires = "slurm")]
+    account: Option<String>,
+    /// Each task's GPUs, as in gpu:h100:1 [default: gpu:1 with --backend gpu]
+    #[arg(long, value_name = "GRES", requires = "slurm")]
+    gres: Option<String>,
+    /// How many tasks share the class [default: one per 8 hand-ins and core, 50 at most]
+    #[arg(long, value_name = "N", requires = "slurm")]
+    tasks: Option<NonZeroUsize>,
+    /// Any other option for sbatch, as in --sbatch=--time=30; may be repeated
+    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct TaskArgs {
+    spool: PathBuf,
+    round: usize,
+    #[arg(env = "SLURM_ARRAY_TASK_ID")]
+    task: usize,
+    #[arg(long, env = "SLURM_CPUS_ON_NODE")]
+    cores: Option<NonZeroUsize>,
+}
+
+/// What the command line asked for, as each task needs it. Tasks start in the same working folder.
+#[derive(Serialize, Deserialize)]
+pub struct Orders {
+    course: Option<PathBuf>,
+    assignment: String,
+    digest: String,
+    out: PathBuf,
+    seed: u64,
+    checks: CheckArgs,
+    machine: MachineArgs,
+}
+
+impl Orders {
+    pub fn new(
+        course: Option<&Path>,
+        assignment: &Assignment,
+        store: &Store,
+        checks: &CheckArgs,
+        machine: &MachineArgs,
+    ) -> Result<Self, Error> {
+        // If nvcc has to be fetched, it is here that there is a network. A node may have its own.
+        let toolchain = Toolchain::find(!machine.offline).ok();
+        Ok(Self {
+            course: course.map(Path::to_owned),
+            assignment: assignment.id.clone(),
+            digest: assignment.digest.clone(),
+            out: store.out().to_owned(),
+            seed: store.seed(&assignment.id, checks.seed, toolchain.as_ref().map(Toolchain::version))?,
+            checks: checks.clone(),
+            machine: machine.clone(),
+        })
+    }
+
+    fn with_pipeline<T>(
+        &self,
+        rig: &Result<Rig, Trouble>,
+        hand_ins: usize,
+        act: impl FnOnce(&Pipeline) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let course = self.course.as_deref().map_or_else(|| Ok(Course::built_in()), Course::open)?;
+        let assignment = course.assignment(&self.assignment)?;
+        if assignment.digest != self.digest {
+            let remedy = "repeat the command, with the course's folder on a disk that the nodes share";
+            return Err(Error::usage(format!(
+                "assignment {} has changed since the job was submitted\n  remedy: {remedy}",
+                assignment.id
+            )));
+        }
+        let examiner = Examiner::new(&assignment, rig, self.checks.options(&self.machine, self.seed, hand_ins));
+        let (store, reports) = (Store::open(&self.out)?, Reports::new(course.templates().as_deref())?);
+        act(&Pipeline { examiner: &examiner, store: &store, reports: &reports })
+    }
+}
+
+impl SlurmArgs {
+    fn scheduler(&self, orders: &Orders) -> Scheduler {
+        let names_gpus =
+            self.sbatch.iter().any(|option| ["--gpus", "--gres=", "-G"].iter().any(|it| option.starts_with(it)))
+                || ["SBATCH_GRES", "SBATCH_GPUS", "SBATCH_GPUS_PER_NODE"]
+                    .iter()
+                    .any(|name| std::env::var_os(name).is_some());
+        let one_gpu = (orders.machine.backend == Choice::Gpu && !names_gpus).then(|| "gpu:1".to_owned());
+        let settings = [
+            ("job-name", Some(format!("grade-{}", orders.assignment))),
+            ("export", Some("ALL".to_owned())),
+            ("partition", self.partition.clone()),
+            ("account", self.account.clone()),
+            ("gres", self.gres.clone().or(one_gpu)),
+            ("cpus-per-task", orders.machine.jobs.map(|cores| cores.to_string())),
+        ];
+        let options = settings.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
+        Scheduler { options: options.chain(self.sbatch.iter().cloned()).collect() }
+    }
+
+    /// Says, for each of `everyone`, whether a result was stored.
+    pub fn grade(
+        &self,
+        orders: &Orders,
+        everyone: &[Candidate],
+        selection: &Selection,
+    ) -> Result<Vec<Result<(), Trouble>>, Error> {
+        let scheduler = self.scheduler(orders);
+        scheduler.try_out()?;
+        let home = Store::open(&orders.out)?.bookkeeping("slurm");
+        let made =
+            std::fs::create_dir_all(&home).and_then(|()| tempfile::Builder::new().prefix("run-").tempdir_in(&home));
+        let mut folder = made.or_trouble(format_args!("make a folder in {}", home.display()))?;
+        let spool = Spool::at(folder.path());
+        spool.put_orders(orders)?;
+        let numbered = Vec::from_iter(everyone.iter().enumerate());
+        let mut outcomes = pipeline::each(&numbered, orders.machine.jobs(), |&(number, candidate)| {
+            Ok(spool.put_hand_in(number, candidate.label(), source::fetch(&candidate.hand_in, selection))?)
+        })?;
+
+        let open = Vec::from_iter((0..everyone.len()).filter(|&number| outcomes[number].is_ok()));
+        let per_task = HAND_INS_PER_CORE * orders.machine.jobs.map_or(1, NonZeroUsize::get);
+        let tasks = match self.tasks {
+            Some(tasks) => (tasks.get(), tasks.get()),
+            None => (open.len().div_ceil(per_task).min(MOST_TASKS), MOST_TASKS),
+        };
+        let start = start_of_script(spool.folder())?;
+        for Lost { number, trouble } in
+            slurm::see_through(&scheduler, &spool, open, tasks, |round| format!("{start} {round}\n"))?
+        {
+            folder.disable_cleanup(true);
+            outcomes[number] = match orders.with_pipeline(&Err(trouble), 1, |pipeline| spool.grade(number, pipeline)) {
+                Err(Error::Trouble(trouble)) => Err(trouble),
+                other => Ok(other?),
+            };
+        }
+        spool.keep_only_logs();
+        Ok(outcomes)
+    }
+}
+
+/// The batch script, up to the round's number.
+fn start_of_script(spool: &Path) -> Result<String, Trouble> {
+    let quoted = |path: std::io::Result<PathBuf>| {
+        let path = path.or_trouble("find a path for the batch script")?;
+        shlex::try_quote(&path.to_string_lossy()).map(String::from).or_trouble("quote a path for the batch script")
+    };
+    let (here, program) = (quoted(std::env::current_dir())?, quoted(std::env::current_exe())?);
+    Ok(format!("#!/bin/sh\ncd {here} && exec {program} {TASK_COMMAND} {}", quoted(std::path::absolute(spool))?))
+}
+
+pub fn run_task(args: TaskArgs) -> Result<Exit, Error> {
+    let spool = Spool::at(&args.spool);
+    let (mut orders, share): (Orders, _) = (spool.orders()?, spool.share(args.round, args.task)?);
+    orders.machine.jobs = orders.machine.jobs.or(args.cores);
+    let outcomes = orders.with_pipeline(&Rig::open(orders.machine.rig()), share.len(), |pipeline| {
+        pipeline::each(&share, orders.machine.jobs(), |&number| {
+            spool.grade(number, pipeline)?;
+            Ok(spool.put_done(number)?)
+        })
+    });
+    if let Err(Error::Usage(mistake)) = &outcomes {
+        spool.put_mistake(mistake)?;
+    }
+    outcomes?.into_iter().collect::<Result<(), Trouble>>()?;
+    Ok(Exit::Success)
+}
