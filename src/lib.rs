@@ -16,6 +16,7 @@ pub mod run;
 pub mod runtime;
 pub mod sandbox;
 pub mod scaffold;
+pub mod scratch;
 pub mod serve;
 pub mod sim;
 pub mod similar;

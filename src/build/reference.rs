@@ -2,7 +2,8 @@
 
 use super::tool::Step;
 use super::{Compiler, Failure};
-use crate::error::{Error, OrTrouble};
+use crate::error::Error;
+use crate::scratch::Scratch;
 use crate::toolchain::cache_dir;
 use std::fs;
 use std::io::{self, Write};
@@ -35,7 +36,7 @@ impl Compiler {
     }
 
     fn compile_reference(&self, name: &str, source: &str) -> Result<ReferenceCode, Error> {
-        let folder = tempfile::tempdir().or_trouble("make a temporary folder")?;
+        let folder = Scratch::new()?;
         let step = Step { compiler: self, scratch: folder.path().to_owned(), readable: Vec::new() };
         step.write("reference.cu", source)?;
         let complaint = match step.nvcc(OPTIONS) {

@@ -7,8 +7,9 @@ use crate::build::{Entry, Library, Request};
 use crate::error::{Error, Exit, OrTrouble, Trouble};
 use crate::evidence::Evidence;
 use crate::pipeline::{Rig, RigOptions};
-use crate::runtime::{Config, Device};
+use crate::runtime::Device;
 use crate::sandbox::{Limits, Sandbox};
+use crate::scratch::Scratch;
 use crate::snapshot::Snapshot;
 use crate::toolchain::{Tool, Toolchain};
 use crate::values::Element;
@@ -74,7 +75,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         line(protection.name, state, "");
     }
     let open = |backend| Rig::open(RigOptions { backend, ..args.machine.rig() });
-    let folder = tempfile::tempdir().or_trouble("make a folder to build in")?;
+    let folder = Scratch::new()?;
     let simulates = compiles && {
         let tried = open(Choice::Sim).and_then(|rig| Probe::build(rig, &folder.path().join("sim"))?.run());
         line(
@@ -145,10 +146,9 @@ impl Probe {
             .gpu()
             .map_or(simulator, |gpu| Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None });
         let Library { path, source_root, kernels, .. } = &*self.library;
-        let runtime =
-            Config { library: path.clone(), source_root: source_root.clone(), kernels: kernels.clone(), device };
+        let setup = Setup { library: path.clone(), source_root: source_root.clone(), kernels: kernels.clone(), device };
         let entry = protocol::Entry::Function { returns: Some(("value".into(), Element::I32)) };
-        (Setup { runtime, symbol: "probe".into() }, Call { entry, args: Vec::new(), run: 0, trace: false })
+        (setup, Call { symbol: "probe".into(), entry, args: Vec::new(), run: 0, trace: false })
     }
 
     fn run(&self) -> Result<(), Trouble> {

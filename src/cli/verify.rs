@@ -7,6 +7,7 @@ use crate::error::{Error, Exit, OrTrouble, Trouble};
 use crate::evidence::Reason;
 use crate::pipeline::{self, Examiner, Rig};
 use crate::results::{Graded, Status};
+use crate::scratch::Scratch;
 use crate::snapshot::Snapshot;
 use crate::source::{self, HandIn, NotFetched, Selection};
 
@@ -85,7 +86,7 @@ fn verify(assignment: &Assignment, rig: &Result<Rig, Trouble>, args: &Args, seed
 
 /// Reads a sample the way a student's folder is read, so that notebooks and sub-folders work alike.
 fn hand_in(sample: &Sample, assignment: &Assignment) -> Result<Result<Snapshot, NotFetched>, Error> {
-    let folder = tempfile::tempdir().or_trouble("make a scratch folder")?;
+    let folder = Scratch::new()?;
     for (path, bytes) in &sample.snapshot.files {
         let path = folder.path().join(path);
         path.parent()

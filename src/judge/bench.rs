@@ -12,11 +12,14 @@ use crate::evidence::{Finding, LaunchProfile, Reason};
 use crate::sandbox::Limits;
 use crate::toolchain::Tool;
 use crate::worker::Wrapper;
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 /// What the simulator sees and a GPU may get away with. Its word on these is final on both back ends.
 const HIDDEN_FAULTS: [Reason; 5] =
     [Reason::Race, Reason::MemoryError, Reason::BarrierError, Reason::Uninitialised, Reason::Timeout];
+
+/// A part that has failed beside others must pass this often alone, so that luck does not clear it.
+const PASSES_AFTER_A_FAILURE: usize = 4;
 
 type Made<T> = OnceCell<Result<T, Error>>;
 
@@ -24,11 +27,13 @@ type Made<T> = OnceCell<Result<T, Error>>;
 pub struct Bench<'a> {
     pub judge: &'a Judge<'a>,
     pub calls: &'a [Planned<'a>],
-    library: &'a Library,
+    pub library: &'a Library,
     to_the_end: bool,
     inspection: Made<Vec<Record<'a>>>,
     real_size: Made<Vec<Record<'a>>>,
     profile: Made<Vec<LaunchProfile>>,
+    /// On the GPU, in a process that it shared with other parts.
+    pub has_failed_once: Cell<bool>,
     pub notes: RefCell<Vec<String>>,
 }
 
@@ -51,6 +56,7 @@ impl<'a> Bench<'a> {
             inspection: Made::new(),
             real_size: Made::new(),
             profile: Made::new(),
+            has_failed_once: Cell::new(false),
             notes,
         }
     }
@@ -110,13 +116,25 @@ impl<'a> Bench<'a> {
         records.map(Vec::as_slice)
     }
 
+    /// Takes a clean trial of all cases on the GPU that was made together with other parts.
+    pub fn adopt(&self, records: Vec<Record<'a>>) {
+        self.real_size.get_or_init(|| Ok(records));
+    }
+
     /// The records of the GPU's trial, if it has been made.
     pub fn timed(&self) -> impl Iterator<Item = &Record<'a>> {
         self.real_size.get().into_iter().flatten().flatten().filter(|record| !record.simulated && record.is_clean())
     }
 
     fn on_gpu(&self, gpu: &'a Gpu) -> Result<Vec<Record<'a>>, Error> {
-        let attempt = |card| self.judge.trial(self.subject(Some(card)), &self.up_to(Size::Gpu));
+        let trial = |card| self.judge.trial(self.subject(Some(card)), &self.up_to(Size::Gpu));
+        let passes = if self.has_failed_once.get() { PASSES_AFTER_A_FAILURE } else { 1 };
+        let attempt = |card| {
+            let again = |records: Vec<Record<'a>>, _| {
+                if records.iter().all(Record::is_clean) { trial(card) } else { Ok(records) }
+            };
+            (1..passes).try_fold(trial(card)?, again)
+        };
         let (first, mut outcome) = gpu.cards.shared(|card| (card, attempt(card)));
         if outcome.as_ref().map_or(true, |records| records.iter().any(may_be_crowded_out)) {
             outcome = gpu
@@ -194,7 +212,7 @@ impl<'a> Bench<'a> {
         let limits = self.judge.settings.allowance.limits(&typical, false);
         // The tools run each kernel many times, and much more slowly.
         let limits = Limits { cpu: limits.cpu * 10, wall: limits.wall * 10, ..limits };
-        let (wrapper, calls) = (Wrapper { tool, args, log }, [typical[0].call()?]);
+        let (wrapper, calls) = (Wrapper { tool, args, log }, [typical[0].call(self.library)?]);
         let setup = |card| self.judge.setup(self.subject(Some(card)), &typical);
         Ok(gpu.cards.shared(|card| self.judge.launcher.replay(&wrapper, &setup(card), &calls, &limits))?)
     }

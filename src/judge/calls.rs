@@ -1,5 +1,6 @@
 //! Turns the cases of a part into the calls that a worker makes.
 
+use crate::build::Library;
 use crate::course::Assignment;
 use crate::course::contract::{Argument, Case, Part, Passing};
 use crate::course::formula::{Formula, Scope};
@@ -122,7 +123,7 @@ impl Planned<'_> {
         format!("case \"{}\"{settings}", self.case.name)
     }
 
-    pub fn call(&self) -> Result<Call, Error> {
+    pub fn call(&self, library: &Library) -> Result<Call, Error> {
         let part = self.part;
         let entry = match (&part.program, &part.grid, &part.block) {
             (Some(arguments), ..) => {
@@ -141,7 +142,8 @@ impl Planned<'_> {
             },
         };
         let args = part.args.iter().map(|argument| self.arg(argument)).collect::<Result<_, _>>()?;
-        Ok(Call { entry, args, run: self.repeat, trace: self.is_typical() })
+        let symbol = library.symbols.get(part.entry()).map_or(part.entry(), String::as_str).to_owned();
+        Ok(Call { symbol, entry, args, run: self.repeat, trace: self.is_typical() })
     }
 
     fn arg(&self, Argument { name, passing }: &Argument) -> Result<Arg, Error> {

@@ -10,8 +10,7 @@ use crate::evidence::{Finding, Reason, Severity};
 use std::collections::BTreeMap;
 
 pub fn judge(criterion: &Criterion, bench: &Bench) -> Result<Ruling, Error> {
-    let mut hearing =
-        Hearing { criterion, bench, ruling: Ruling::default(), cases: BTreeMap::new(), whole_fails: false };
+    let mut hearing = Hearing::new(criterion, bench);
     match hearing.hold() {
         Err(Error::Trouble(trouble)) => hearing.ruling.trouble = Some(trouble),
         other => other?,
@@ -24,6 +23,14 @@ pub fn judge(criterion: &Criterion, bench: &Bench) -> Result<Ruling, Error> {
     Ok(ruling)
 }
 
+/// Whether the small cases are all right on the simulator, and leave the costly ones worth their time.
+pub fn passes_inspection(criterion: &Criterion, bench: &Bench) -> bool {
+    let Ok(Some(records)) = bench.inspection() else { return false };
+    let mut hearing = Hearing::new(criterion, bench);
+    hearing.hear(records);
+    records.iter().all(Record::is_clean) && hearing.goes_on()
+}
+
 struct Hearing<'a, 'b> {
     criterion: &'a Criterion,
     bench: &'a Bench<'b>,
@@ -34,7 +41,11 @@ struct Hearing<'a, 'b> {
     whole_fails: bool,
 }
 
-impl Hearing<'_, '_> {
+impl<'a, 'b> Hearing<'a, 'b> {
+    fn new(criterion: &'a Criterion, bench: &'a Bench<'b>) -> Self {
+        Self { criterion, bench, ruling: Ruling::default(), cases: BTreeMap::new(), whole_fails: false }
+    }
+
     fn hold(&mut self) -> Result<(), Error> {
         let (criterion, bench) = (self.criterion, self.bench);
         let inspection = bench.inspection()?;

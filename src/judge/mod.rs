@@ -11,6 +11,7 @@ mod printed;
 mod rules;
 mod ruling;
 mod times;
+mod together;
 mod trial;
 
 pub use limits::Allowance;
@@ -94,8 +95,10 @@ impl<'a> Judge<'a> {
     /// Fails only on a mistake in the assignment; the machine's trouble makes criteria `unchecked`.
     pub fn judge(&self, build: &Build) -> Result<Judgement, Error> {
         let criteria = &self.assignment.rubric.criteria;
-        let benches: BTreeMap<&str, Bench> =
+        let mut benches: BTreeMap<&str, Bench> =
             self.calls.iter().filter_map(|(&part, calls)| Some((part, self.bench(part, calls, build)?))).collect();
+        self.inspect_side_by_side(&mut benches);
+        self.share_a_context(&benches);
         let mut results = Vec::new();
         for criterion in criteria {
             let ruling = match criterion.part.as_deref().map(|part| (part, benches.get(part))) {

@@ -6,6 +6,7 @@ use super::trial::{Record, Subject};
 use crate::build::{Entry, Request};
 use crate::course::rubric::Criterion;
 use crate::results::{MeasuredRow, Measurements};
+use crate::scratch::Scratch;
 use crate::snapshot::Snapshot;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -36,7 +37,7 @@ impl Judge<'_> {
     }
 
     fn baseline(&self, part: &str) -> Option<Vec<MeasuredRow>> {
-        let (assignment, folder) = (self.assignment, tempfile::tempdir().ok()?);
+        let (assignment, folder) = (self.assignment, Scratch::new().ok()?);
         let (file, entries) =
             (assignment.contract.parts[part].provided.as_ref()?, [assignment.contract.parts[part].entry().to_owned()]);
         let snapshot = Snapshot {

@@ -8,7 +8,7 @@ use crate::backend::gpu::Card;
 use crate::build::Library;
 use crate::error::Error;
 use crate::evidence::{Action, Evidence, Finding, Location, Reason, Severity};
-use crate::runtime::{Config, Device, EMPTY_GRID};
+use crate::runtime::{Device, EMPTY_GRID};
 use crate::sandbox::End;
 use crate::worker::Session;
 use crate::worker::protocol::{Reply, Report, Setup};
@@ -75,17 +75,8 @@ impl Judge<'_> {
                 call_budget: self.settings.allowance.runtime_calls(most(|planned| planned.work())),
             },
         };
-        let Library { path, source_root, kernels, symbols, .. } = subject.library;
-        let entry = calls.first().map_or("", |planned| planned.part.entry());
-        Setup {
-            runtime: Config {
-                library: path.clone(),
-                source_root: source_root.clone(),
-                kernels: kernels.clone(),
-                device,
-            },
-            symbol: symbols.get(entry).map_or(entry, String::as_str).to_owned(),
-        }
+        let Library { path, source_root, kernels, .. } = subject.library;
+        Setup { library: path.clone(), source_root: source_root.clone(), kernels: kernels.clone(), device }
     }
 
     /// The calls share one process for as long as it lives, so state that one leaves behind meets the next.
@@ -98,7 +89,8 @@ impl Judge<'_> {
         for &planned in calls {
             let mut worker = session.take().map_or_else(|| self.launcher.start(&setup, &limits), Ok)?;
             let mut checker = Checker::new(planned, &self.answers)?;
-            let (mut report, returned) = converse(&mut worker, planned, &mut checker)?;
+            worker.send(&planned.call(subject.library)?);
+            let (mut report, returned) = listen(&mut worker, planned, &mut checker)?;
             if returned {
                 session = Some(worker);
             } else {
@@ -166,14 +158,14 @@ fn forgive_empty_grid(planned: &Planned, evidence: &mut Evidence) {
     }
 }
 
-/// Makes one call. Gives what the worker reported, and whether the student's code returned.
-fn converse(worker: &mut Session, planned: &Planned, checker: &mut Checker) -> Result<(Report, bool), Error> {
+/// Gives what the worker reports about one call, and whether the student's code returned.
+fn listen(worker: &mut Session, planned: &Planned, checker: &mut Checker) -> Result<(Report, bool), Error> {
     let outputs = planned.assignment.contract.outputs_of(planned.part);
     let max_bytes =
         outputs.iter().try_fold(0, |most, (name, _)| planned.room(name).map(|room| room.bytes().max(most)))?;
     let cut_short = |evidence| Ok((Report { evidence, ..Report::default() }, false));
     let mut bytes = Vec::new();
-    worker.send(&planned.call()?);
+
     loop {
         match worker.receive(&mut bytes, max_bytes) {
             Ok(Reply::Delivered { run, count }) => checker.delivered(run, count, &bytes)?,

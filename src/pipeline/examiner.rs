@@ -4,10 +4,11 @@ use super::rig::Rig;
 use crate::backend::Choice;
 use crate::build::{DEFAULT_ALLOWED_HEADERS, Request};
 use crate::course::Assignment;
-use crate::error::{Error, OrTrouble, Trouble};
+use crate::error::{Error, Trouble};
 use crate::evidence::{Backend, Finding};
 use crate::judge::{self, Judge, Settings};
 use crate::results::{Graded, SCHEMA, Status, WriteUp};
+use crate::scratch::Scratch;
 use crate::snapshot::Snapshot;
 use std::time::Instant;
 
@@ -97,7 +98,7 @@ impl<'a> Examiner<'a> {
 
     fn build_and_judge(&self, snapshot: &Snapshot, graded: &mut Graded) -> Result<(), Error> {
         let (rig, judge) = self.ready.as_ref().map_err(|&trouble| trouble.clone())?;
-        let (assignment, folder) = (self.assignment, tempfile::tempdir().or_trouble("make a folder to build in")?);
+        let (assignment, folder) = (self.assignment, Scratch::new()?);
         let request = Request {
             snapshot,
             entries: &assignment.entries(),

@@ -23,6 +23,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn open(options: RigOptions) -> Result<Self, Trouble> {
+        crate::scratch::sweep();
         let program = std::env::current_exe().or_trouble("find the grade binary")?;
         if options.backend == Choice::Gpu {
             // Before a download that would be of no use.

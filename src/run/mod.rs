@@ -16,6 +16,7 @@ use crate::error::{Exit, OrTrouble, Trouble};
 use crate::evidence::{Evidence, Finding, Reason};
 use crate::runtime::{Config, Device};
 use crate::sandbox::{End, Finished, Job, Limit, Limits};
+use crate::scratch::Scratch;
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -74,7 +75,7 @@ impl Runner {
     }
 
     fn build_and_run(&self, program: &Program, outcome: &mut Outcome) -> Result<(), Trouble> {
-        let folder = tempfile::tempdir().or_trouble("make a temporary folder")?;
+        let folder = Scratch::new()?;
         let mut build = self.compiler.build(&Request {
             snapshot: &program.snapshot,
             entries: &["main".to_owned()],
@@ -100,7 +101,7 @@ impl Runner {
     }
 
     fn execute(&self, program: &Program, library: &Library) -> Result<(Evidence, Finished), Trouble> {
-        let scratch = tempfile::tempdir().or_trouble("make a temporary folder")?;
+        let scratch = Scratch::new()?;
         let mut child = self.compiler.sandbox.spawn(&self.job(program, library, scratch.path())?)?;
         let channel = child.take_channel().ok_or_else(|| Trouble::new("the sandbox gave the program no channel"))?;
         let config = Config {

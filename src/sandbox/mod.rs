@@ -18,7 +18,8 @@ pub use helper::enter_if_helper;
 pub use job::{CHANNEL_FD, Captured, End, Finished, Job, Limit, Limits};
 pub use view::{is_system_path, library_folders};
 
-use crate::error::{OrTrouble, Trouble};
+use crate::error::Trouble;
+use crate::scratch::Scratch;
 use plan::Plan;
 use std::path::PathBuf;
 
@@ -48,7 +49,7 @@ impl Sandbox {
     /// Uses exactly these protections, and fails if one of them does not work here.
     pub fn with(helper: PathBuf, containment: Containment) -> Result<Self, Trouble> {
         let sandbox = Self { helper, containment };
-        let scratch = tempfile::tempdir().or_trouble("make a temporary folder")?;
+        let scratch = Scratch::new()?;
         let mut probe = Job::new("/bin/sh", scratch.path());
         probe.args = vec!["-c".into(), ":".into()];
         match sandbox.run(&probe)? {

@@ -5,6 +5,7 @@ use crate::build::{Compiler, ReferenceCode};
 use crate::course::contract::Size;
 use crate::course::{Assignment, Course, Tree};
 use crate::error::{Error, OrTrouble, Trouble};
+use crate::scratch::Scratch;
 use std::collections::BTreeSet;
 use toml::{Table, Value};
 
@@ -40,7 +41,7 @@ pub fn for_students(assignment: &Assignment, compiler: impl Fn() -> Result<Compi
     files.insert(CONTRACT.into(), contract.to_string().into());
     let folder = course_folder(assignment, files, rubric.to_string(), references);
 
-    let trial = tempfile::tempdir().or_trouble("make a temporary folder")?;
+    let trial = Scratch::new()?;
     write_new(trial.path(), &folder)?;
     let unusable = |error| Error::usage(format!("without its hidden cases the assignment is unusable: {error}"));
     Course::open(trial.path())?.assignment(&assignment.id).map_err(unusable)?;

@@ -13,14 +13,11 @@ use std::ops::Range;
 const MAX_HEADER_BYTES: u64 = 256 << 20;
 
 /// The first message to a worker. Each later one is a [`Call`].
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setup {
-    pub runtime: runtime::Config,
-    pub symbol: String,
-}
+pub type Setup = runtime::Config;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Call {
+    pub symbol: String,
     pub entry: Entry,
     pub args: Vec<Arg>,
     /// Which run of the inputs' sources to use.

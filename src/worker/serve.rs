@@ -47,8 +47,8 @@ fn answer(requests: &mut File) -> Result<(), Trouble> {
     let setup: Setup = protocol::receive(requests, &mut Vec::new(), 0).or_trouble("read the worker's set-up")?;
     // Loading runs the student's static initialisers.
     reply(&Reply::Ready, &[]);
-    let loaded = runtime::load(&setup.runtime, Box::new(|evidence| reply(&Reply::LastWords(evidence), &[])))?;
-    let worker = Worker { simulated: matches!(setup.runtime.device, Device::Sim { .. }), symbol: setup.symbol, loaded };
+    let loaded = runtime::load(&setup, Box::new(|evidence| reply(&Reply::LastWords(evidence), &[])))?;
+    let worker = Worker { simulated: matches!(setup.device, Device::Sim { .. }), loaded };
     while let Ok(call) = protocol::receive::<Call>(requests, &mut Vec::new(), 0) {
         reply(&Reply::Done(worker.call(&call)?), &[]);
     }
@@ -57,7 +57,7 @@ fn answer(requests: &mut File) -> Result<(), Trouble> {
 
 struct Worker {
     loaded: Loaded,
-    symbol: String,
+
     simulated: bool,
 }
 
@@ -76,7 +76,7 @@ impl Worker {
         match &call.entry {
             Entry::Function { returns } => {
                 let (address, float) =
-                    (self.address()?, returns.as_ref().is_some_and(|(_, element)| element.is_float()));
+                    (self.address(&call.symbol)?, returns.as_ref().is_some_and(|(_, element)| element.is_float()));
                 let result = runtime::shielded(|| foreign::call(address, &words, float));
                 outputs.extend(
                     returns.iter().map(|(name, element)| (name.clone(), *element, result[..element.bytes()].to_vec())),
@@ -85,7 +85,7 @@ impl Worker {
             Entry::Kernel { grid, block, shared_bytes } => {
                 let args: Vec<Vec<u8>> =
                     call.args.iter().zip(&words).map(|(arg, word)| kernel_argument(arg, *word)).collect();
-                findings.extend(runtime::launch(&self.symbol, *grid, *block, *shared_bytes, &args).err());
+                findings.extend(runtime::launch(&call.symbol, *grid, *block, *shared_bytes, &args).err());
             }
             Entry::Program { arguments } => {
                 let argv: Vec<OsString> =
@@ -128,10 +128,8 @@ impl Worker {
         Ok(report)
     }
 
-    fn address(&self) -> Result<usize, Trouble> {
-        self.loaded
-            .symbol(&self.symbol)
-            .ok_or_else(|| Trouble::new(format!("the built library lacks `{}`", self.symbol)))
+    fn address(&self, symbol: &str) -> Result<usize, Trouble> {
+        self.loaded.symbol(symbol).ok_or_else(|| Trouble::new(format!("the built library lacks `{symbol}`")))
     }
 
     fn buffer(&self, arg: &Arg, run: u32) -> Result<Option<Buffer>, Trouble> {

@@ -4,11 +4,11 @@ use super::protocol::{self, Call, Reply, Setup};
 use crate::error::{OrTrouble, Trouble};
 use crate::runtime::Device;
 use crate::sandbox::{Child, Finished, Job, Limits, Sandbox};
+use crate::scratch::Scratch;
 use crate::toolchain::Tool;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use tempfile::TempDir;
 
 pub(super) const REQUESTS_FILE: &str = "requests";
 pub(super) const REPLIES_FILE: &str = "replies";
@@ -31,15 +31,15 @@ pub struct Wrapper<'a> {
 pub struct Session {
     child: Child,
     channel: UnixStream,
-    _scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Launcher {
     fn job(&self, setup: &Setup, scratch: &Path, limits: &Limits) -> Job {
         let mut job = Job::new(self.program.clone(), scratch.to_owned());
         job.args = vec!["worker".into()];
-        job.readable = vec![self.program.clone(), setup.runtime.library.clone(), setup.runtime.source_root.clone()];
-        if let Device::Gpu { libcudart, visible } = &setup.runtime.device {
+        job.readable = vec![self.program.clone(), setup.library.clone(), setup.source_root.clone()];
+        if let Device::Gpu { libcudart, visible } = &setup.device {
             job.gpu = true;
             job.env.extend(visible.iter().map(|visible| ("CUDA_VISIBLE_DEVICES".into(), visible.into())));
             job.readable.push(libcudart.clone());
@@ -49,7 +49,7 @@ impl Launcher {
     }
 
     pub fn start(&self, setup: &Setup, limits: &Limits) -> Result<Session, Trouble> {
-        let scratch = TempDir::new().or_trouble("make a scratch folder")?;
+        let scratch = Scratch::new()?;
         let mut child = self.sandbox.spawn(&Job { channel: true, ..self.job(setup, scratch.path(), limits) })?;
         let mut channel = child.take_channel().ok_or_else(|| Trouble::new("the sandbox gave the worker no channel"))?;
         let greeting =
@@ -76,7 +76,7 @@ impl Launcher {
         calls: &[Call],
         limits: &Limits,
     ) -> Result<(String, String), Trouble> {
-        let scratch = TempDir::new().or_trouble("make a scratch folder")?;
+        let scratch = Scratch::new()?;
         let mut requests = Vec::new();
         protocol::send(&mut requests, setup, &[])
             .and_then(|()| calls.iter().try_for_each(|call| protocol::send(&mut requests, call, &[])))
