@@ -2,6 +2,7 @@
 
 use super::order::Tick;
 use super::{Races, Shadow, Sync, Visit};
+use crate::sim::lanes::first;
 use crate::sim::observe::Findings;
 use crate::sim::program::Action;
 use crate::sim::scene::{Access, Scene};
@@ -38,6 +39,10 @@ impl SharedRaces {
     }
 
     pub fn check(&mut self, scene: &Scene, access: &Access, changed: u32, findings: &mut Findings) {
+        // What the toolkit does in the space that it keeps for cooperative groups is no student's doing.
+        if access.offsets[first(access.mask)] < scene.program.shared.scratch_bytes {
+            return;
+        }
         if self.is_quiet && scene.site(access.site).action == Action::Load && self.waiting.len() < Self::MOST_WAITING {
             self.races.order.accessed();
             return self.waiting.push((self.races.order.now, access.clone()));
