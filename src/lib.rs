@@ -19,6 +19,7 @@ pub mod scaffold;
 pub mod scratch;
 pub mod serve;
 pub mod sim;
+mod simd;
 pub mod similar;
 pub mod slurm;
 pub mod snapshot;

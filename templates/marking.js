@@ -28,8 +28,11 @@ function onKey(event) {
   } else if (typing || modified || event.altKey) {
     return;
   } else if (event.key === "m") {
-    const field = form.querySelector(".mark[open] input");
-    if (field instanceof HTMLInputElement) field.focus();
+    const field = form.querySelector(".mark[open] input:placeholder-shown") ?? form.querySelector(".mark[open] input");
+    if (field instanceof HTMLInputElement) {
+      field.focus();
+      field.select();
+    }
   } else {
     const button = [...form.querySelectorAll("button")].find((one) => one.dataset.keys?.split(" ").includes(event.key));
     if (!button) return;

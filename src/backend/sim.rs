@@ -12,6 +12,15 @@ pub const ARCH: u32 = 90;
 const BUDGET: u64 = 20_000_000_000;
 
 pub fn compute(ptx: &str, plan: &Plan, jobs: usize) -> Result<Computed, Error> {
+    run(ptx, plan, &Options { jobs, budget: BUDGET, observe: false })
+}
+
+/// The same with all checks, since a reference with a race would fail the students who are right.
+pub fn inspect(ptx: &str, plan: &Plan, jobs: usize) -> Result<Computed, Error> {
+    run(ptx, plan, &Options { jobs, budget: BUDGET, observe: true })
+}
+
+fn run(ptx: &str, plan: &Plan, options: &Options) -> Result<Computed, Error> {
     let mut memory = Memory::new();
     let module = load(ptx, &mut memory)?;
     let full = || Trouble::new("there is not enough memory for the reference's buffers");
@@ -37,12 +46,13 @@ pub fn compute(ptx: &str, plan: &Plan, jobs: usize) -> Result<Computed, Error> {
             dynamic_shared_bytes: *shared_bytes,
             params: &params,
         };
-        let outcome = sim::launch(&module, &mut memory, &request, &Options { jobs, budget: BUDGET, observe: false });
+        let outcome = sim::launch(&module, &mut memory, &request, options);
+        let error = outcome.findings.iter().find(|finding| finding.is_error());
         match outcome.stop {
-            None => {}
+            None if error.is_none() || !options.observe => {}
             Some(Stop::Unsupported(what)) => return Err(unsupported(what).into()),
-            Some(_) => {
-                let why = outcome.findings.first().map_or("it faults", |finding| &finding.message);
+            _ => {
+                let why = error.map_or("it faults", |finding| &finding.message);
                 return Err(Error::usage(format!("the reference kernel `{kernel}` fails: {why}")));
             }
         }
@@ -79,7 +89,7 @@ fn parameters(module: &Module, launch: &Launch, addresses: &[u64]) -> Result<Vec
         Error::usage(format!("the reference has no kernel `{name}`\n  remedy: declare it `extern \"C\" __global__`"))
     };
     let (kernel, arguments) = (module.kernel(name).ok_or_else(missing)?, launch.arguments(addresses));
-    let taken: Vec<usize> = kernel.params.iter().map(|param| param.bytes as usize).collect();
+    let taken: Vec<usize> = kernel.params.iter().map(|param| param.bytes).collect();
     let given: Vec<usize> = arguments.iter().map(Vec::len).collect();
     if taken != given {
         let what = format!("the reference kernel `{name}` takes arguments of {taken:?} bytes, but is given {given:?}");
@@ -89,7 +99,7 @@ fn parameters(module: &Module, launch: &Launch, addresses: &[u64]) -> Result<Vec
     }
     let mut bytes = Vec::new();
     for (param, argument) in kernel.params.iter().zip(arguments) {
-        bytes.resize(param.offset as usize, 0);
+        bytes.resize(param.offset, 0);
         bytes.extend(argument);
     }
     Ok(bytes)

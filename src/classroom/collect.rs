@@ -3,11 +3,11 @@
 use super::account::Account;
 use super::choice::{Choice, Rules, Work};
 use super::deadline::Deadline;
-use super::record::{Head, Look, Record};
+use super::record::{Head, Look, Pin, Record};
 use super::settings::Route;
 use super::timeline::{self, Version, Witness};
 use super::{Classroom, FILE, Group};
-use crate::course::Tree;
+use crate::course::Assignment;
 use crate::error::{OrTrouble, Trouble};
 use crate::results::{Submission, files};
 use crate::source::git::{Mirror, Remote, Revision};
@@ -25,8 +25,8 @@ const CONNECTIONS: usize = 6;
 pub struct Collector<'a> {
     pub classroom: &'a Classroom,
     pub selection: &'a Selection,
-    /// The starter's files, which are nobody's work.
-    pub starter: &'a Tree,
+    /// Its starter and headers are nobody's work.
+    pub assignment: &'a Assignment,
 }
 
 /// When a repository is fetched.
@@ -209,7 +209,8 @@ impl Collector<'_> {
                 let selection = Selection { git_ref: Some(name.into()), ..self.selection.clone() };
                 let commit = Revision::select(&mirror.repository, &selection)?.commit.to_string();
                 mirror.keep(&commit)?;
-                record.pinned = Some(commit);
+                let earlier = record.pinned.take().filter(|pin| pin.commit == commit);
+                record.pinned = earlier.or(Some(Pin { commit, at: Timestamp::now() }));
             }
             Refresh::Unpin => record.pinned = None,
             _ => {}
@@ -224,11 +225,14 @@ impl Collector<'_> {
         let of_request = |request| timeline::of_request(request, record, repository);
         let versions = requests.map_or(on_branch.clone(), |requests| requests.iter().flat_map(of_request).collect());
         if let Some(pinned) = &record.pinned {
-            let commit: Oid = pinned.parse().or_trouble("read the pinned commit")?;
-            let (earliest, latest) = (Timestamp::MIN, record.looks.last().map_or(Timestamp::MIN, |look| look.at));
+            let commit: Oid = pinned.commit.parse().or_trouble("read the pinned commit")?;
+            let (earliest, latest) = (Timestamp::MIN, pinned.at);
             let label = "pinned".to_owned();
             let elsewhere = Version { commit, label, request: None, earliest, latest, witness: Witness::FirstSeen };
-            let version = versions.into_iter().chain(on_branch).find(|version| version.commit == commit);
+            let version = versions
+                .into_iter()
+                .chain(on_branch)
+                .find(|version| version.commit == commit && version.latest <= latest);
             return Ok(Choice { version: version.unwrap_or(elsewhere), passed_over: None });
         }
         let mut known = HashMap::new();
@@ -247,7 +251,12 @@ impl Collector<'_> {
                 head.label
             )),
             Some(head) => {
-                NotFetched::nothing(format!("{} has no code of the student's own for this assignment", head.label))
+                let mut others = Revision::all_branches(repository).into_iter();
+                let other = others.find(|branch| work(branch.commit).is_some_and(|work| work.on_topic));
+                let but = other.map_or_else(String::new, |Revision { label, .. }| {
+                    format!(", but {label} has (the instructor can accept it with `grade collect --student ID --ref {label}`)")
+                });
+                NotFetched::nothing(format!("{} has no code of the student's own for this assignment{but}", head.label))
             }
         })
     }
@@ -265,7 +274,13 @@ impl Collector<'_> {
             Err(_) => return Some(Work { digest: commit.to_string(), on_topic: true }),
         };
         let words = |bytes| crate::text::decode(bytes).split_whitespace().collect::<String>();
-        let given: Vec<String> = self.starter.values().map(|bytes| words(bytes)).collect();
+        let given: Vec<String> = self
+            .assignment
+            .starter
+            .values()
+            .chain(self.assignment.headers.values())
+            .map(|bytes| words(bytes))
+            .collect();
         let code = || snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path) <= kinds::Kind::Header);
         code().find(|(_, bytes)| !given.contains(&words(bytes)))?;
         let mut own = code().filter(|(_, bytes)| !given.contains(&words(bytes)));

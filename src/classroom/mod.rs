@@ -199,6 +199,10 @@ fn form_teams(settings: &Settings, students: &mut [Student]) -> Result<(), Mista
             students[at].team = Some(team.clone());
         }
     }
+    let mut spellings = BTreeMap::new();
+    for team in students.iter_mut().filter_map(|student| student.team.as_mut()) {
+        *team = spellings.entry(ids::folded(team)).or_insert_with(|| team.clone()).clone();
+    }
     // A group's name is also the name of its files.
     let mut groups = BTreeMap::new();
     for student in students {

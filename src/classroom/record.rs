@@ -20,7 +20,14 @@ pub struct Record {
     /// `None` if the host was never asked for them.
     pub requests: Option<Vec<Request>>,
     /// The commit that the instructor chose.
-    pub pinned: Option<String>,
+    pub pinned: Option<Pin>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pin {
+    pub commit: String,
+    /// When it was chosen, which proves that it was there by then.
+    pub at: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

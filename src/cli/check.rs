@@ -9,7 +9,7 @@ use crate::report::Reports;
 use crate::results::{Graded, Store};
 use crate::scaffold::marker::{self, Marker, Starter};
 use crate::snapshot::Snapshot;
-use crate::source::{self, HandIn, Selection};
+use crate::source::{self, HandIn, NotFetched, Selection};
 use crate::student::watch::Watch;
 use crate::student::{Repository, to_do};
 use std::io::IsTerminal;
@@ -109,7 +109,12 @@ impl Checker<'_> {
                 *command = command.replacen(&format!(" --assignment {}", work.assignment.id), "", 1);
             }
         };
-        let (graded, snapshot) = pipeline.grade_fetched(&hand_in.id, source::fetch(&hand_in, selection), label)?;
+        let fetched = match source::fetch(&hand_in, selection) {
+            // The last result would be shown instead, and pass for that of the named revision.
+            Err(NotFetched::Trouble(trouble)) if selection.names_a_revision() => return Err(trouble.into()),
+            fetched => fetched,
+        };
+        let (graded, snapshot) = pipeline.grade_fetched(&hand_in.id, fetched, label)?;
         pipeline.reports.write_class(pipeline.store)?;
         show(&pipeline.reports.terminal(&graded, snapshot.as_ref())?)?;
         say(&format!("report: {}", pipeline.store.folder(&graded.student)?.join("report.html").display()))?;

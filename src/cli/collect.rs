@@ -28,7 +28,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let assignment = course.assignment(&args.assignment)?;
     let classroom = Classroom::open(args.course.folder(), &course.assignment_ids())?;
     let selection = classroom::selection(&assignment, Some(&classroom.settings));
-    let collector = Collector { classroom: &classroom, selection: &selection, starter: &assignment.starter };
+    let collector = Collector { classroom: &classroom, selection: &selection, assignment: &assignment };
     let refresh = match (&args.git_ref, args.unpin) {
         (Some(name), _) => Refresh::Pin(name),
         (None, true) => Refresh::Unpin,

@@ -172,7 +172,7 @@ impl Probe {
 
     fn ncu(&self) -> Result<(), Trouble> {
         let tool = self.rig.machine.gpu().and_then(|gpu| gpu.ncu.as_ref()).ok_or_else(ncu::missing);
-        let (log, console) = self.under(tool, ncu::ARGS, ncu::LOG)?;
+        let (log, console) = self.under(tool, ncu::BY_LINE, ncu::LOG)?;
         ncu::read(&log, &console, &self.library.source_root).map(drop)
     }
 

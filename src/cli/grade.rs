@@ -61,7 +61,7 @@ impl Args {
             && self.student.is_empty()
             && !self.is_class()
             && !self.slurm.slurm;
-        (is_plain || self.watch).then(|| check::Request {
+        (is_plain || self.watch).then_some(check::Request {
             assignment: self.assignment.as_deref(),
             git_ref: self.git_ref.as_deref(),
             pull_request: self.pull_request,
@@ -129,6 +129,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
 
     let store = Store::open(&out)?;
     let selection = Selection { clones: store.bookkeeping("clones"), ..selection };
+    if args.is_class() && args.student.is_empty() {
+        store.enrol(everyone.iter().map(|candidate| candidate.hand_in.id.clone()).collect())?;
+    }
     let exit = if args.slurm.slurm {
         let orders = Orders::new(args.course_folder(), &assignment, &store, &args.checks, &args.machine)?;
         let outcomes = args.slurm.grade(&orders, &everyone, &selection)?;

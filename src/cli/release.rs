@@ -1,8 +1,8 @@
 //! `grade release`
 
-use super::results_folder::{Marker, ResultsFolder, say};
+use super::results_folder::{Marker, ResultsFolder, say, warn};
 use crate::error::{Error, Exit};
-use crate::export::{handouts, list};
+use crate::export::{handouts, list, mismatches};
 use crate::results::{Graded, RELEASE_FOLDER, Store, number};
 use std::path::PathBuf;
 
@@ -44,8 +44,10 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         say(&difference(graded, &store.latest(&graded.student)?))?;
         changing += 1;
     }
+    let is_everyone = args.student.is_empty();
     if !args.anyway {
-        refuse_unfinished(&store, &before, args.reason.is_some())?;
+        let ungraded = if is_everyone { store.mismatch()?.ungraded } else { Vec::new() };
+        refuse_unfinished(&store, &before, &ungraded, args.reason.is_some())?;
     }
 
     let released = before.iter().map(|graded| store.release(&graded.student, &by, args.reason.as_deref()));
@@ -59,6 +61,12 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         (0, _) => {}
         (_, Some(reason)) => say(&format!("Changes recorded: {changing} ({reason})."))?,
         (_, None) => say(&format!("Changes held back: {changing}. To accept them, add --reason TEXT."))?,
+    }
+    if is_everyone {
+        mismatches(&store)?.iter().for_each(|warning| warn(warning));
+    }
+    if args.moodle_zip.is_some() && released.iter().any(|graded| graded.student.parse::<u64>().is_err()) {
+        warn("Moodle takes a feedback file only if the student's id is their participant number");
     }
     Ok(Exit::Success)
 }
@@ -74,7 +82,7 @@ fn difference(released: &Graded, latest: &Graded) -> String {
 }
 
 /// Looks at the results that this call would freeze: new ones, and changed ones if they are being accepted.
-fn refuse_unfinished(store: &Store, class: &[Graded], accepting: bool) -> Result<(), Error> {
+fn refuse_unfinished(store: &Store, class: &[Graded], ungraded: &[String], accepting: bool) -> Result<(), Error> {
     let mut freezing = Vec::new();
     for graded in class {
         if store.changes(&graded.student)?.is_none() || (accepting && graded.scoring.held.is_some()) {
@@ -85,7 +93,9 @@ fn refuse_unfinished(store: &Store, class: &[Graded], accepting: bool) -> Result
         let students: Vec<_> = freezing.iter().filter(|one| applies(one)).map(|one| one.student.as_str()).collect();
         if students.is_empty() { String::new() } else { format!("\n  {what}: {}", list(&students)) }
     };
-    let lines = line("pending or unchecked", |graded| !graded.is_settled())
+    let ungraded = if ungraded.is_empty() { String::new() } else { format!("\n  not graded yet: {}", list(ungraded)) };
+    let lines = ungraded
+        + &line("pending or unchecked", |graded| !graded.is_settled())
         + &line("provisional (grade again with --full)", Graded::is_provisional)
         + &line("changed since marked", Graded::has_stale_marks);
     if lines.is_empty() {

@@ -55,6 +55,7 @@ fn verify(assignment: &Assignment, rig: &Result<Rig, Trouble>, args: &Args, seed
     let mut full = options;
     full.settings.full = true;
     let examiners = [options, full].map(|options| Examiner::new(assignment, rig, options));
+    examiners[0].inspect_references()?;
     let outcomes = pipeline::each(&samples, args.machine.jobs(), |sample| {
         let needs_full = sample.declared.as_ref().is_some_and(|declared| declared.needs_full);
         let examiner = &examiners[usize::from(needs_full)];

@@ -4,7 +4,7 @@ use super::contract::*;
 use super::document::Mistake;
 use super::files::Tree;
 use super::formula::{Formula, Scope};
-use crate::values::MAX_DEALT;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 type Checked = Result<(), Mistake>;
@@ -12,6 +12,7 @@ type Lists = BTreeMap<String, Vec<f64>>;
 
 /// What the worker can pass to a C function.
 const MAX_ARGUMENTS: usize = 8;
+const MAX_BLOCK_THREADS: f64 = 1024.0;
 
 pub fn lookup<'a, T>(path: &[&str], kind: &str, name: &str, known: &'a BTreeMap<String, T>) -> Result<&'a T, Mistake> {
     known.get(name).ok_or_else(|| Mistake::unknown(path, kind, name, known.keys().map(String::as_str)))
@@ -214,7 +215,7 @@ fn check_case(contract: &Contract, part: &Part, case: &Case, lists: &Lists) -> C
             scope.insert(name.clone(), values[end.min(values.len() - 1)]);
         }
         check_sizes(contract, part, case, lists, &scope)
-            .map_err(|what| Mistake::new(&[], what, "set it in this case's `with`, or mend the formula"))?;
+            .map_err(|what| Mistake::new(&[], what, "mend that where it is defined, or this case's `with`"))?;
     }
     Ok(())
 }
@@ -237,13 +238,8 @@ fn check_sizes(contract: &Contract, part: &Part, case: &Case, lists: &Lists, sco
             for generator in case.inputs.get(name).map_or(std::slice::from_ref(&input.generator), |names| &names.0) {
                 let spec = &contract.generators[generator];
                 spec.range.iter().flatten().try_for_each(named)?;
-                let usable = spec.resolve(scope, lists).is_usable(input.element);
-                let problem = || {
-                    format!(
-                        "generator `{generator}` has no values for `{name}`, values that its type cannot hold, or over {MAX_DEALT} to deal or sift"
-                    )
-                };
-                usable.then_some(()).ok_or_else(problem)?;
+                let problem = |why| format!("generator `{generator}` cannot fill `{name}`: {why}");
+                spec.resolve(scope, lists).check(input.element).map_err(problem)?;
             }
         } else if let Some(output) = contract.outputs.get(name) {
             size(&output.count)?;
@@ -265,6 +261,12 @@ fn check_sizes(contract: &Contract, part: &Part, case: &Case, lists: &Lists, sco
         .chain(&part.grid)
         .chain(&part.block)
         .try_for_each(extent)?;
+    for block in launches.iter().map(|launch| &launch.block).chain(&part.block) {
+        let threads: f64 = block.dimensions(scope)?.map(f64::from).iter().product();
+        if threads > MAX_BLOCK_THREADS {
+            return Err(format!("a `block` of {threads} threads is over the limit of {MAX_BLOCK_THREADS}"));
+        }
+    }
     launches
         .iter()
         .flat_map(|launch| &launch.shared_bytes)

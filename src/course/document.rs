@@ -61,7 +61,7 @@ impl Document {
         let mut table = DeTable::parse(&self.text).map_err(|error| self.rejected(&error))?;
         let version = table.get_mut().remove("version");
         let number = version.as_ref().and_then(|value| value.get_ref().as_integer()?.as_str().parse::<i64>().ok());
-        let at = version.map_or(0, |value| value.span().start);
+        let at = version.as_ref().map_or(0, |value| value.span().start);
         match number {
             Some(1..=VERSION) => {
                 T::deserialize(toml::de::Deserializer::from(table)).map_err(|error| self.rejected(&error))
@@ -69,6 +69,11 @@ impl Document {
             Some(newer) if newer > VERSION => {
                 Err(self.error(at, &format!("format version {newer} is newer than this grade"), "upgrade grade"))
             }
+            _ if version.is_some() => Err(self.error(
+                at,
+                "this is no format version",
+                &format!("write `version = {VERSION}`, without quotes"),
+            )),
             _ => {
                 Err(self.error(at, "the file names no format version", &format!("begin it with `version = {VERSION}`")))
             }
@@ -92,6 +97,14 @@ impl Document {
 
     fn rejected(&self, error: &toml::de::Error) -> Error {
         let (message, at) = (error.message(), error.span().map_or(0, |span| span.start));
+        let line = self.text.lines().nth(self.line_at(at)).unwrap_or_default();
+        let outside_text = line.split(['"', '\'', '#']).next().unwrap_or_default();
+        if let Some(blank) =
+            outside_text.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || "\u{200b}\u{feff}".contains(*c)))
+        {
+            let what = format!("this line has an invisible character, U+{:04X}", u32::from(blank));
+            return self.error(at, &what, "type the line again, with plain spaces");
+        }
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         match quoted.split_first() {
             Some((name, known)) if message.starts_with("unknown ") => {
@@ -102,6 +115,19 @@ impl Document {
             Some((name, _)) if message.starts_with("missing field") => {
                 self.error(at, &format!("`{name}` is missing"), &format!("add `{name} = ...` here"))
             }
+            _ if message.starts_with("invalid type: map, expected a sequence") => self.error(
+                at,
+                "this is one table, where a list belongs",
+                "write its heading as [[...]], or put it in [ ]",
+            ),
+            _ if message.starts_with("in the formula") => self.error(
+                at,
+                message,
+                "a formula has numbers, names, + - * / %, brackets and functions such as ceil()",
+            ),
+            _ if message.starts_with("invalid value: integer") => {
+                self.error(at, "this number is out of range", "write a whole number that is not negative, nor huge")
+            }
             _ => self.error(
                 at,
                 message,
@@ -110,8 +136,12 @@ impl Document {
         }
     }
 
+    fn line_at(&self, at: usize) -> usize {
+        self.text.bytes().take(at).filter(|&byte| byte == b'\n').count()
+    }
+
     fn error(&self, at: usize, what: &str, remedy: &str) -> Error {
-        let line = self.text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+        let line = self.line_at(at);
         let source = self.text.lines().nth(line).unwrap_or_default();
         Error::usage(format!("{}:{}: {what}\n  {1} | {source}\n  remedy: {remedy}", self.name, line + 1))
     }

@@ -14,7 +14,19 @@ pub fn check(rubric: &Rubric, contract: &Contract) -> Result<(), Mistake> {
         let unique = rubric.criteria[..index].iter().all(|earlier| earlier.id != criterion.id);
         ensure(unique, &["id"], format!("two criteria have the id `{}`", criterion.id), "rename one")
             .and_then(|()| check_criterion(criterion, contract))
+            .and_then(|()| check_hiding(criterion, rubric))
             .map_err(|mistake| mistake.under(&path))?;
+    }
+    Ok(())
+}
+
+/// Each criterion reports on all of its part's cases.
+fn check_hiding(criterion: &Criterion, rubric: &Rubric) -> Result<(), Mistake> {
+    for other in rubric.criteria.iter().filter(|other| other.part == criterion.part) {
+        if let Some(case) = criterion.hidden.iter().find(|case| !other.hidden.contains(case)) {
+            let what = format!("criterion `{}` has the same part, and would show the case `{case}`", other.id);
+            return Err(Mistake::new(&["hidden"], what, "hide it there too"));
+        }
     }
     Ok(())
 }
@@ -104,11 +116,10 @@ fn check_rules(criterion: &Criterion, part: &Part) -> Result<(), Mistake> {
             "the figure has no bound",
             "give `min`, `max` or both",
         )?;
-        [&rule.figure]
-            .into_iter()
-            .chain(&rule.min)
-            .chain(&rule.max)
-            .try_for_each(|formula| check_names(&path, formula, part, FIGURES))?;
+        for (key, formula) in [("figure", Some(&rule.figure)), ("min", rule.min.as_ref()), ("max", rule.max.as_ref())] {
+            let checked = formula.map_or(Ok(()), |formula| check_names(&[key], formula, part, FIGURES));
+            checked.map_err(|mistake| mistake.under(&path))?;
+        }
     }
     criterion.show.iter().try_for_each(|column| check_names(&["show"], &column.figure, part, FIGURES))?;
     let Some(rule) = &criterion.over_seeds else { return Ok(()) };

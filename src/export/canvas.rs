@@ -57,7 +57,14 @@ fn filled_in(
     }
     let old = |row: &Row| column.map_or("", |column| row.cell(column)).to_owned();
     let possible = below.iter().find(|row| row.cell(0) == POINTS_POSSIBLE);
-    let maximum = worksheet::maximum(class, possible.and_then(|row| decimal(&old(row))), warnings);
+    if possible.is_some_and(|row| old(row) == "(read only)") {
+        return Err(Error::usage(format!("Canvas works {title:?} out itself; --column names an assignment's column")));
+    }
+    let stated = column.map(|column| worksheet::stated_maximum(possible.as_slice(), column)).transpose()?.flatten();
+    if column.is_some() && stated.is_none() {
+        warnings.push(format!("the worksheet states no {POINTS_POSSIBLE}, so the points are not scaled"));
+    }
+    let maximum = worksheet::maximum(class, stated, warnings);
 
     let students: Vec<&Row> = below.iter().filter(|row| !["", POINTS_POSSIBLE].contains(&row.cell(0))).collect();
     let people = students.iter().map(|row| Person {

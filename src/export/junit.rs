@@ -3,6 +3,7 @@
 use super::{explanation, standing, verdict};
 use crate::error::{OrTrouble, Trouble};
 use crate::report::escape::visible;
+use crate::report::student::score;
 use crate::results::{CriterionResult, Graded, Rule, Status};
 use crate::snapshot::Snapshot;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
@@ -39,7 +40,10 @@ fn case(graded: &Graded, criterion: &CriterionResult, source: Option<&Snapshot>)
         _ => TestCaseStatus::success(),
     };
     status.set_type(criterion.reason.map_or_else(|| criterion.status.name().into(), |reason| reason.to_string()));
-    status.set_message(visible(verdict(graded, criterion))).set_description(explanation(graded, criterion, source));
+    let points = if criterion.status == Status::Marked { format!("{}: ", score(criterion)) } else { String::new() };
+    status
+        .set_message(visible(&(points + verdict(graded, criterion))))
+        .set_description(explanation(graded, criterion, source));
     let mut case = TestCase::new(&criterion.id, status);
     if let Some(at) = criterion.findings.iter().find_map(|finding| finding.at.as_ref()) {
         case.extra.insert("file".into(), visible(&at.file).into());

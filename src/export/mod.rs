@@ -13,9 +13,10 @@ mod tests;
 
 use crate::error::{Error, Exit};
 use crate::report::{finding_text, gradebook};
-use crate::results::{CriterionResult, Graded, Status, Store, number};
+use crate::results::{CriterionResult, Graded, Mismatch, Status, Store, number};
 use crate::snapshot::Snapshot;
 use crate::table::Table;
+use std::borrow::Borrow;
 use std::fmt::Write;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -57,6 +58,9 @@ pub fn export(store: &Store, format: Format, options: &Options) -> Result<Export
         return Err(Error::usage("--worksheet and --column belong to the formats canvas and moodle"));
     }
     let mut warnings = caveats(&class, fills_in, options.so_far);
+    if options.student.is_none() {
+        warnings.extend(mismatches(store)?);
+    }
     let source = |graded: &Graded| {
         let handed_in = store.snapshot(&graded.student)?;
         Some(crate::report::student::as_graded(graded, &handed_in)?.into_owned())
@@ -107,8 +111,22 @@ fn caveats(class: &[Graded], fills_in: bool, so_far: bool) -> Vec<String> {
     caveats.into_iter().flatten().collect()
 }
 
+/// A line for each way in which the results are not those of the class.
+pub fn mismatches(store: &Store) -> Result<Vec<String>, Error> {
+    let Mismatch { ungraded, not_enrolled } = store.mismatch()?;
+    let kinds = [
+        ("in the class but without a result (grade the class again)", ungraded),
+        ("not in the class as it was last graded (delete their folders if they have left)", not_enrolled),
+    ];
+    Ok(kinds
+        .iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(what, names)| format!("{what}: {}", list(names)))
+        .collect())
+}
+
 /// The first few, and a count of the rest.
-pub fn list(names: &[&str]) -> String {
+pub fn list(names: &[impl Borrow<str>]) -> String {
     const SHOWN: usize = 12;
     let rest = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
     names[..names.len().min(SHOWN)].join(", ") + &rest
@@ -136,7 +154,7 @@ fn standing(graded: &Graded) -> String {
 /// A marker's words where there are any, else the grader's.
 fn verdict<'a>(graded: &'a Graded, criterion: &'a CriterionResult) -> &'a str {
     match graded.scoring.marks.get(&criterion.id) {
-        Some(mark) => mark.comment.as_deref().unwrap_or("marked"),
+        Some(mark) => mark.comment.as_deref().unwrap_or("no comment"),
         None => &criterion.summary,
     }
 }

@@ -1,7 +1,7 @@
 //! Moodle's offline grading worksheet. Its headings are in the teacher's language.
 
 use super::worksheet::{self, Person};
-use super::{Options, standing, verdict};
+use super::{Options, list, standing, verdict};
 use crate::error::Error;
 use crate::report::escape::{cell, markup};
 use crate::report::{gradebook, student};
@@ -9,6 +9,8 @@ use crate::results::{Graded, number};
 use crate::table::{Row, Table, decimal};
 
 const GRADE: &[&str] = &["Grade", "Bewertung", "Calificación", "Note", "Nota", "Valutazione", "Cijfer", "Ocena"];
+const MAXIMUM: &str = "Maximum Grade";
+const CHANGEABLE: &str = "Grade can be changed";
 const NAME: &[&str] = &["Full name", "Vollständiger Name", "Nombre completo", "Nom complet", "Nome completo"];
 const STATUS: &[&str] = &["Status", "Estado", "Statut", "Stato"];
 const FEEDBACK: &[&str] = &[
@@ -32,7 +34,7 @@ fn from_nothing(class: &[Graded], options: &Options, warnings: &mut Vec<String>)
         "without --worksheet, Moodle accepts this only in English and if the ids are its participant numbers".into(),
     );
     let maximum = worksheet::maximum(class, None, warnings);
-    let head = ["Identifier", NAME[0], GRADE[0], "Maximum Grade", "Last modified (grade)", FEEDBACK[0]];
+    let head = ["Identifier", NAME[0], GRADE[0], MAXIMUM, "Last modified (grade)", FEEDBACK[0]];
     let rows = class.iter().map(|graded| {
         let grade = worksheet::grade(graded, maximum, options).map(number).unwrap_or_default();
         let name = graded.name.clone().unwrap_or_else(|| graded.student.clone());
@@ -57,12 +59,17 @@ fn filled_in(
     let is_header = |pair: &[Row]| pair[0].cells.len() > 2 && participant(&pair[1]).is_some();
     let is_header = |pair: &[Row]| is_header(pair) && pair[0].cells.iter().filter(|cell| !cell.is_empty()).count() > 2;
     let top = worksheet.rows.windows(2).position(is_header).ok_or_else(|| {
-        Error::usage("the worksheet has no row like \"Participant 12\"; download the assignment's grading worksheet")
+        Error::usage("the worksheet has no row like \"Participant 12\"; download the assignment's grading worksheet, and keep its columns in their order")
     })?;
     let (header, below) = (&worksheet.rows[top], &worksheet.rows[top + 1..]);
     let grade = grade_column(header, below, options.column.as_deref())?;
-    let stated_maximum = below[0].cell(grade + 1);
-    let maximum = worksheet::maximum(class, decimal(stated_maximum), warnings);
+    let participants: Vec<&Row> = below.iter().filter(|row| participant(row).is_some()).collect();
+    let maximum_column = header.column(&[MAXIMUM]).unwrap_or(grade + 1);
+    let stated = worksheet::stated_maximum(&participants, maximum_column)?;
+    if stated.is_none() {
+        warnings.push("the worksheet states no maximum grade, so the points are not scaled".into());
+    }
+    let maximum = worksheet::maximum(class, stated, warnings);
     let feedback_column = header.column(FEEDBACK);
     if feedback_column.is_none() {
         warnings.push("the worksheet has no known column of feedback comments, so only grades are filled in".into());
@@ -80,16 +87,33 @@ fn filled_in(
     });
     let assigned = worksheet::assign(class, &people.collect::<Vec<_>>(), warnings)?;
 
-    let decimal_sign = if stated_maximum.contains(',') { "," } else { "." };
-    let rows = below.iter().zip(assigned).map(|(row, graded)| {
+    let decimal_sign = if below.iter().any(|row| row.cell(maximum_column).contains(',')) { "," } else { "." };
+    let (mut rows, mut locked, mut replaced) = (vec![header.cells.clone()], Vec::new(), Vec::new());
+    for (row, graded) in below.iter().zip(assigned) {
         let mut cells: Vec<String> = (0..header.cells.len()).map(|at| row.cell(at).to_owned()).collect();
-        if let Some((graded, points)) = graded.and_then(|one| Some((one, worksheet::grade(one, maximum, options)?))) {
-            cells[grade] = number(points).replace('.', decimal_sign);
-            feedback_column.into_iter().for_each(|column| cells[column] = feedback(graded));
+        match graded.and_then(|one| Some((one, worksheet::grade(one, maximum, options)?))) {
+            Some((graded, _))
+                if header.column(&[CHANGEABLE]).is_some_and(|at| row.cell(at).eq_ignore_ascii_case("no")) =>
+            {
+                locked.push(graded.student.as_str());
+            }
+            Some((graded, points)) => {
+                cells[grade] = number(points).replace('.', decimal_sign);
+                if let Some(column) = feedback_column {
+                    let old = std::mem::replace(&mut cells[column], feedback(graded));
+                    replaced.extend((!old.is_empty() && old != cells[column]).then_some(graded.student.as_str()));
+                }
+            }
+            None => {}
         }
-        cells
-    });
-    Ok([header.cells.clone()].into_iter().chain(rows).collect())
+        rows.push(cells);
+    }
+    for (what, names) in
+        [("locked in Moodle, and left as they were", locked), ("earlier feedback comments are replaced", replaced)]
+    {
+        warnings.extend((!names.is_empty()).then(|| format!("{what}: {}", list(&names))));
+    }
+    Ok(rows)
 }
 
 /// In any language, the grade comes just before the maximum, which is the same number in every row.

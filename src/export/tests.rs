@@ -90,6 +90,41 @@ fn a_grade_never_goes_to_someone_who_only_might_be_meant() {
 }
 
 #[test]
+fn a_maximum_is_never_guessed() {
+    let moodle = |first: &str| {
+        let rows = format!("Participant 3,Ida,,{first}\nParticipant 17,Zoe Ng,,100\n");
+        run(Format::Moodle, with(&format!("Identifier,Full name,Grade,Maximum Grade\n{rows}")))
+    };
+    assert!(moodle("").unwrap().0.ends_with("Zoe Ng,45,100\n"));
+    for (first, row) in [("n/a", "row 2"), ("NaN", "row 2"), ("50", "row 3")] {
+        assert!(moodle(first).unwrap_err().to_string().starts_with(row), "{first}");
+    }
+    for (possible, complaint) in [("twenty", "row 2"), ("(read only)", "Canvas works")] {
+        let gradebook = format!("Student,ID,Section,04 Compact\nPoints Possible,,,{possible}\nZoe Ng,17,A,\n");
+        assert!(run(Format::Canvas, with(&gradebook)).unwrap_err().to_string().starts_with(complaint));
+    }
+}
+
+#[test]
+fn what_a_teacher_did_in_moodle_is_not_undone_silently() {
+    let moodle = |changeable: &str| {
+        let head = "Identifier,Full name,Grade,Maximum Grade,Grade can be changed,Feedback comments";
+        run(Format::Moodle, with(&format!("{head}\nParticipant 17,Zoe Ng,3,10,{changeable},See me\n"))).unwrap()
+    };
+    let (text, warnings) = moodle("No");
+    assert!(text.ends_with("3,10,No,See me\n") && warnings.contains("locked in Moodle"), "{text}{warnings}");
+    assert!(moodle("Yes").1.contains("earlier feedback comments are replaced: 17"));
+}
+
+#[test]
+fn results_that_are_not_the_whole_class_are_pointed_out() {
+    let (_folder, store) = class();
+    store.enrol(["17", "bob", "dee"].map(String::from).into()).unwrap();
+    let warnings = export(&store, Format::Csv, &Options::default()).unwrap().warnings.join("\n");
+    assert!(warnings.contains("class again): dee") && warnings.contains("have left): cy"), "{warnings}");
+}
+
+#[test]
 fn gradescope_gets_text_and_no_score_for_open_criteria() {
     let (zoe, exit) = json_for(Format::Gradescope, "17");
     assert_eq!((&zoe["score"], &zoe["tests"][1]["status"], exit), (&json!(4.5), &json!("failed"), Exit::Success));

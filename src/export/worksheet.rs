@@ -4,7 +4,7 @@ use super::{Options, list};
 use crate::error::Error;
 use crate::report::gradebook;
 use crate::results::{Graded, Status, number};
-use crate::table::key;
+use crate::table::{Row, decimal, key};
 
 /// Who a row of the worksheet is about.
 #[derive(Debug)]
@@ -85,7 +85,9 @@ pub fn assign<'g>(
         }
     }
     if absent.len() == class.len() {
-        return Err(Error::usage("no row of the worksheet has the id, email address or name of any graded student"));
+        return Err(Error::usage(
+            "no row of the worksheet has the id, email address or name of any graded student; keep its columns in their order",
+        ));
     }
     let ungraded = people.iter().zip(&assigned).filter(|(_, graded)| graded.is_none());
     let ungraded = ungraded.map(|(person, _)| if person.name.is_empty() { person.number } else { &person.name });
@@ -104,6 +106,24 @@ pub fn grade(graded: &Graded, maximum: f64, options: &Options) -> Option<f64> {
     let ready = graded.is_settled() || (options.so_far && !graded.has(Status::Unchecked));
     let scale = if graded.max_points > 0.0 { maximum / graded.max_points } else { 1.0 };
     gradebook::points(graded).filter(|_| ready).map(|points| points * scale)
+}
+
+/// The maximum that `rows` state in `column`. A wrong one would scale every grade, so they must agree.
+pub fn stated_maximum(rows: &[&Row], column: usize) -> Result<Option<f64>, Error> {
+    let mut stated = None;
+    for row in rows.iter().filter(|row| !row.cell(column).is_empty()) {
+        let value = decimal(row.cell(column)).filter(|value| value.is_finite());
+        if value.is_none() || stated.is_some_and(|earlier| Some(earlier) != value) {
+            let why = if value.is_none() { "is no number" } else { "differs from the rows above" };
+            return Err(Error::usage(format!(
+                "row {} of the worksheet: the maximum grade {:?} {why}; correct it, or download the worksheet again",
+                row.number,
+                row.cell(column)
+            )));
+        }
+        stated = value;
+    }
+    Ok(stated)
 }
 
 /// The worksheet's maximum where it has one, with a warning if the rubric's is another.

@@ -58,6 +58,14 @@ impl<'a> Answers<'a> {
         self.anywhere(planned, run, self.jobs)
     }
 
+    /// Fails if the simulator finds a fault in the reference. What it cannot run passes.
+    pub fn inspect(&self, planned: &Planned) -> Result<(), Error> {
+        match self.compute(planned, 0, |code, plan| sim::inspect(&code.ptx, plan, self.jobs)) {
+            Ok(_) | Err(Error::Trouble(_)) => Ok(()),
+            Err(mistake) => Err(mistake),
+        }
+    }
+
     /// How long the reference's launches take on `card`.
     pub fn seconds(&self, planned: &Planned, card: &Card) -> Result<f64, Error> {
         Ok(self.compute(planned, 0, |code, plan| Ok(card.compute(code, plan)?))?.1)

@@ -198,13 +198,19 @@ impl<'a> Bench<'a> {
 
     /// ncu's figures for the typical call.
     pub fn profile(&self) -> Result<&[LaunchProfile], Error> {
-        let launches = made(&self.profile, || {
-            let gpu = self.judge.machine.gpu().ok_or_else(|| Trouble::new("ncu needs a GPU"))?;
-            let tool = gpu.ncu.as_ref().ok_or_else(ncu::missing)?;
-            let (log, console) = self.replay(gpu, tool, ncu::ARGS, ncu::LOG)?;
-            Ok(ncu::read(&log, &console, &self.library.source_root)?)
-        });
-        launches.map(Vec::as_slice)
+        made(&self.profile, || self.ask_ncu(ncu::BY_LINE)).map(Vec::as_slice)
+    }
+
+    /// ncu's wavefronts for the typical call, perhaps without their lines.
+    pub fn wavefronts(&self) -> Result<Vec<LaunchProfile>, Error> {
+        self.profile.get().cloned().unwrap_or_else(|| self.ask_ncu(ncu::TOTALS))
+    }
+
+    fn ask_ncu(&self, args: &[&str]) -> Result<Vec<LaunchProfile>, Error> {
+        let gpu = self.judge.machine.gpu().ok_or_else(|| Trouble::new("ncu needs a GPU"))?;
+        let tool = gpu.ncu.as_ref().ok_or_else(ncu::missing)?;
+        let (log, console) = self.replay(gpu, tool, args, ncu::LOG)?;
+        Ok(ncu::read(&log, &console, &self.library.source_root)?)
     }
 
     fn replay(&self, gpu: &'a Gpu, tool: &Tool, args: &[&str], log: &str) -> Result<(String, String), Error> {

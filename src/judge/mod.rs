@@ -92,6 +92,13 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Looks for races and memory errors in the references, on each small case.
+    pub fn inspect_references(&self) -> Result<(), Error> {
+        let mut small =
+            self.calls.values().flatten().filter(|planned| planned.case.size == Size::Small && planned.repeat == 0);
+        small.try_for_each(|planned| self.answers.inspect(planned))
+    }
+
     /// Fails only on a mistake in the assignment; the machine's trouble makes criteria `unchecked`.
     pub fn judge(&self, build: &Build) -> Result<Judgement, Error> {
         let criteria = &self.assignment.rubric.criteria;

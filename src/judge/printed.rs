@@ -8,7 +8,7 @@ use crate::evidence::{Finding, Origin, Reason};
 use crate::sandbox::Finished;
 use crate::worker::protocol::Report;
 
-/// Also settles where the lines were printed, and forgives the error that a case asks for.
+/// Also settles where the lines were printed.
 pub fn check(
     planned: &Planned,
     answers: &Answers,
@@ -24,12 +24,7 @@ pub fn check(
         let all_there = expected.iter().all(|line| by_kernels.contains(&line.as_str()));
         report.origin = Some(if all_there { Origin::Kernel } else { Origin::Host(None) });
     }
-    if prints.fails {
-        report
-            .evidence
-            .findings
-            .retain(|finding| !matches!(finding.reason, Reason::LaunchError | Reason::RuntimeError));
-    }
+
     let problem = if prints.anywhere {
         let all = format!("{stdout}\n{}", finished.stderr.text());
         expected.iter().find(|line| !all.contains(*line)).map(|line| format!("the program never prints `{line}`"))

@@ -37,17 +37,27 @@ impl Record<'_> {
     }
 
     /// The line of the last launch that was given the output, or else of the last call that made device work.
+    /// Where the grader launched the kernel, it is the kernel's last line that accesses memory.
     pub fn last_work(&self) -> Option<Location> {
         let events = || self.evidence().timeline.iter().rev();
         let is_output = |pointer: &u64| self.report.buffers.last().is_some_and(|buffer| buffer.contains(pointer));
         let writer = events()
             .find(|event| matches!(&event.action, Action::Launch { pointers, .. } if pointers.iter().any(is_output)));
         let launch = || events().find(|event| matches!(event.action, Action::Launch { .. }));
-        writer
-            .or_else(launch)
-            .or_else(|| events().find(|event| matches!(event.action, Action::Copy { .. })))?
-            .at
-            .clone()
+        let in_kernel = || {
+            let lines = &self.evidence().launches.last()?.lines;
+            lines.iter().rfind(|line| line.counters.global_requests > 0).or(lines.first()).map(|line| line.at.clone())
+        };
+        let copy = || events().find(|event| matches!(event.action, Action::Copy { .. }));
+        writer.or_else(launch).or_else(copy)?.at.clone().or_else(in_kernel)
+    }
+
+    /// The line to blame for a wrong output.
+    fn suspect(&self) -> Option<Location> {
+        let is_refused_copy =
+            |finding: &&Finding| finding.reason == Reason::RuntimeError && finding.message.starts_with("cudaMemcpy");
+        let refused = self.evidence().findings.iter().find(is_refused_copy).and_then(|finding| finding.at.clone());
+        refused.or_else(|| self.report.writer.clone()).or_else(|| self.last_work())
     }
 }
 
@@ -118,13 +128,14 @@ impl Judge<'_> {
                 }
             }
             forgive_empty_grid(planned, &mut report.evidence);
+            forgive_intended_error(planned, &mut report.evidence);
             let mut record =
                 Record { planned, simulated, report, output_values: checker.values, returned: checker.returned };
             if returned && (record.is_clean() || planned.part.runs.is_some()) {
                 checker.finish();
             }
             if record.evidence().trouble.is_none() {
-                let at = record.report.writer.clone().or_else(|| record.last_work());
+                let at = record.suspect();
                 let unplaced = |finding: &&mut Finding| finding.reason == Reason::InputChanged && finding.at.is_none();
                 record
                     .report
@@ -155,6 +166,13 @@ fn forgive_empty_grid(planned: &Planned, evidence: &mut Evidence) {
     for finding in evidence.findings.iter_mut().filter(|finding| has_no_work && finding.message.starts_with(EMPTY_GRID))
     {
         finding.severity = Severity::Warning;
+    }
+}
+
+/// A case may ask the program to provoke an error.
+fn forgive_intended_error(planned: &Planned, evidence: &mut Evidence) {
+    if planned.part.prints.as_ref().is_some_and(|prints| prints.fails) {
+        evidence.findings.retain(|finding| !matches!(finding.reason, Reason::LaunchError | Reason::RuntimeError));
     }
 }
 

@@ -55,6 +55,10 @@ impl<'a> Examiner<'a> {
         Some(blake3::hash(format!("{key:?}").as_bytes()).to_hex().to_string())
     }
 
+    pub fn inspect_references(&self) -> Result<(), Error> {
+        self.ready.as_ref().map_or(Ok(()), |(_, judge)| judge.inspect_references())
+    }
+
     /// Fails only on a mistake in the assignment.
     pub fn examine(&self, student: &str, snapshot: &Snapshot) -> Result<Graded, Error> {
         let (start, assignment) = (Instant::now(), self.assignment);

@@ -74,7 +74,7 @@ impl Candidates {
         selection: &Selection,
         only: &[String],
     ) -> Result<Self, Error> {
-        let collector = Collector { classroom, selection, starter: &assignment.starter };
+        let collector = Collector { classroom, selection, assignment };
         let groups = classroom.groups(only)?;
         let found = collector.collect_all(&groups, Refresh::UntilPinned)?;
         let everyone = groups.iter().zip(&found).flat_map(|(group, collected)| {

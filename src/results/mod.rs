@@ -1,6 +1,7 @@
 //! What grading leaves behind: `result.json` and the folder around it. `docs/results.md` describes the files.
 
 mod automatic;
+mod enrolment;
 pub mod files;
 mod graded;
 mod marks;
@@ -17,6 +18,7 @@ pub(crate) mod examples;
 mod tests;
 
 pub use automatic::PatchedRun;
+pub use enrolment::Mismatch;
 pub use graded::*;
 pub use marks::{Action, Entry};
 pub use patch::{Patch, apply_diff};

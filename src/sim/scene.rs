@@ -10,6 +10,8 @@ pub struct Scene<'a> {
     pub launch: &'a Launch<'a>,
     pub observe: bool,
     pub blocks: u64,
+    /// A block may learn how far others are, so their order can show.
+    pub blocks_talk: bool,
     /// Per block.
     pub threads: usize,
     pub warps: usize,

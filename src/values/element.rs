@@ -47,6 +47,7 @@ impl Element {
     }
 
     /// The value at the start of `bytes`, or NaN if they are too few.
+    #[allow(clippy::unnecessary_cast, reason = "only one of the types is f64")]
     pub fn number(self, bytes: &[u8]) -> f64 {
         typed!(self, T => bytes.first_chunk().map_or(f64::NAN, |&raw| T::from_ne_bytes(raw) as f64))
     }

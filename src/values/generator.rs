@@ -1,10 +1,11 @@
 //! Inputs made from a seed. The judge and the worker each make the same ones, so none has to be sent.
 
 use super::Element;
+use crate::simd::vectorised;
 use serde::{Deserialize, Serialize};
 
 /// The widest range that can be dealt out or sifted, since its values are listed first.
-pub const MAX_DEALT: usize = 1 << 24;
+const MAX_DEALT: usize = 1 << 24;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Generator {
@@ -48,8 +49,14 @@ impl Noise {
     }
 
     #[inline(always)]
+    fn up_to(self, index: usize, most: u32) -> u32 {
+        // Both factors have 32 bits, which vector units can multiply.
+        let bits = u64::from(self.bits(index));
+        ((bits * u64::from(most) + bits) >> 32) as u32
+    }
+
     fn below(self, index: usize, bound: usize) -> usize {
-        ((u64::from(self.bits(index)) * bound as u64) >> 32) as usize
+        self.up_to(index, (bound - 1) as u32) as usize
     }
 
     fn fraction(self, index: usize) -> f64 {
@@ -73,11 +80,19 @@ impl Generator {
         values
     }
 
-    pub fn is_usable(&self, element: Element) -> bool {
-        let held =
-            self.range.iter().flatten().chain(&self.one_of).chain(&self.plant).all(|&value| element.holds(value));
+    pub fn check(&self, element: Element) -> Result<(), String> {
+        let mut given = self.range.iter().flatten().chain(&self.one_of).chain(&self.plant);
+        if let Some(value) = given.find(|&&value| !element.holds(value)) {
+            return Err(format!("{value} does not fit its type"));
+        }
         let width = self.range.map_or(0.0, |[least, most]| most - least);
-        held && width >= 0.0 && (!self.is_listed() || (width < MAX_DEALT as f64 && !self.listed().is_empty()))
+        if self.is_listed() && width >= MAX_DEALT as f64 {
+            return Err(format!("`deal` and `except` take a range of at most {MAX_DEALT} values"));
+        }
+        if width < 0.0 || (self.is_listed() && self.listed().is_empty()) {
+            return Err("it has no values".into());
+        }
+        Ok(())
     }
 }
 
@@ -98,8 +113,8 @@ impl Source {
         let noise = Noise(derive_seed(self.seed, &[&run.to_string()]));
         match (generator.range.filter(|_| !generator.is_listed()), self.element) {
             (Some([least, most]), Element::I32 | Element::U32) => {
-                let (least, width) = (least as i64 as u32, (most - least) as usize + 1);
-                store(target, |index| least.wrapping_add(noise.below(index, width) as u32).to_ne_bytes());
+                let (least, span) = (least as i64 as u32, (most - least) as u32);
+                vectorised!(store(target, move |index| least.wrapping_add(noise.up_to(index, span)).to_ne_bytes()));
             }
             (Some([least, most]), element) if element.is_float() => {
                 self.store_numbers(target, |index| least + noise.fraction(index) * (most - least))
@@ -143,6 +158,7 @@ impl Source {
     }
 }
 
+#[inline(always)]
 fn store<const N: usize>(target: &mut [u8], value: impl Fn(usize) -> [u8; N]) {
     for (index, slot) in target.as_chunks_mut::<N>().0.iter_mut().enumerate() {
         *slot = value(index);
@@ -168,6 +184,12 @@ mod tests {
         for element in [Element::I32, Element::I64] {
             assert_eq!(BTreeSet::from_iter(numbers(element, range(-2.0, 3.0), 500, 0)), BTreeSet::from_iter(-2..=3));
         }
+    }
+
+    #[test]
+    fn the_widest_range_is_filled() {
+        let values = numbers(Element::U32, range(0.0, u32::MAX.into()), 500, 0);
+        assert_eq!(BTreeSet::from_iter(values.iter().map(|value| value >> 29)), BTreeSet::from_iter(0..8));
     }
 
     #[test]

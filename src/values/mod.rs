@@ -4,4 +4,4 @@ mod element;
 mod generator;
 
 pub use element::Element;
-pub use generator::{Generator, MAX_DEALT, Source, derive_seed};
+pub use generator::{Generator, Source, derive_seed};

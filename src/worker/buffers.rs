@@ -65,6 +65,7 @@ impl Buffer {
     }
 
     /// Frees the buffer and gives what it held.
+    #[allow(clippy::result_large_err, reason = "it is called once per argument")]
     pub fn collect(self) -> Result<Vec<u8>, Finding> {
         let name = &self.name;
         let mut contents = match self.home {

@@ -1,4 +1,4 @@
-//! Nsight Compute: what to ask it, and how to read its source page.
+//! Nsight Compute: what to ask it, and how to read its answer.
 
 use super::student_location;
 use crate::error::Trouble;
@@ -7,12 +7,20 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const LOG: &str = "ncu.csv";
-/// A grader must not change a shared GPU's clocks, and the counts do not depend on them or on the caches.
+/// The figures of each source line. A grader must not change a shared GPU's clocks, and the counts do not depend on
+/// them or on the caches.
 #[rustfmt::skip]
-pub const ARGS: &[&str] = &[
+pub const BY_LINE: &[&str] = &[
     "--clock-control", "none", "--cache-control", "none", "--launch-count", "256",
     "--metrics", "memory_l1_wavefronts_shared,memory_l1_wavefronts_shared_ideal,inst_executed,thread_inst_executed",
     "--page", "source", "--print-source", "cuda,sass", "--csv", "--log-file", LOG,
+];
+/// Only each launch's wavefronts, which is much quicker.
+#[rustfmt::skip]
+pub const TOTALS: &[&str] = &[
+    "--clock-control", "none", "--cache-control", "none", "--launch-count", "256",
+    "--metrics", "memory_l1_wavefronts_shared,memory_l1_wavefronts_shared_ideal",
+    "--page", "raw", "--print-units", "base", "--csv", "--log-file", LOG,
 ];
 
 pub fn missing() -> Trouble {
@@ -26,13 +34,32 @@ pub fn read(log: &str, console: &str, source_root: &Path) -> Result<Vec<LaunchPr
         let remedy = "have an administrator load the driver with NVreg_RestrictProfilingToAdminUsers=0, or run as root";
         return Err(Trouble::new("ncu may not read this GPU's counters (ERR_NVGPUCTRPERM)").remedy(remedy));
     }
-    let launches = launches(log, source_root);
+    let launches = totals(log).unwrap_or_else(|| launches(log, source_root));
     let error = said().find_map(|line| line.strip_prefix("==ERROR== "));
     if error.is_some() || launches.is_empty() {
         let what = format!("ncu measured nothing: {}", error.or_else(|| said().last()).unwrap_or("it printed nothing"));
         return Err(Trouble::new(what).remedy("run `grade doctor`"));
     }
     Ok(launches)
+}
+
+/// Line by line, because ncu does not escape the quotes in a source line.
+fn rows(log: &str) -> impl Iterator<Item = Vec<&str>> {
+    log.lines().filter_map(|line| Some(line.trim_end().strip_prefix('"')?.strip_suffix('"')?.split("\",\"").collect()))
+}
+
+/// The launches of the raw page, or `None` for another page.
+fn totals(log: &str) -> Option<Vec<LaunchProfile>> {
+    let mut rows = rows(log);
+    let header = rows.next()?;
+    let kernel = header.iter().position(|&title| title == "Kernel Name")?;
+    let launch = |cells: Vec<&str>| LaunchProfile {
+        kernel: cells[kernel].to_owned(),
+        total: counters(&header, &cells),
+        ..LaunchProfile::default()
+    };
+    // The row of units has no id.
+    Some(rows.filter(|cells| cells.len() == header.len() && !cells[0].is_empty()).map(launch).collect())
 }
 
 #[derive(Default)]
@@ -46,10 +73,7 @@ struct Launch {
 fn launches(log: &str, source_root: &Path) -> Vec<LaunchProfile> {
     let mut launches: Vec<Launch> = Vec::new();
     let (mut file, mut at, mut header) = (String::new(), None, Vec::new());
-    // Line by line, because ncu does not escape the quotes in a source line.
-    for cells in log.lines().filter_map(|line| {
-        Some(line.trim_end().strip_prefix('"')?.strip_suffix('"')?.split("\",\"").collect::<Vec<_>>())
-    }) {
+    for cells in rows(log) {
         match cells[..] {
             ["File Path", path] => file = path.to_owned(),
             ["Function Name", kernel] => {
@@ -127,6 +151,14 @@ mod tests {
         let expected =
             [("scanBlocks", true), ("scanSums", true), ("scatter", false)].map(|(name, uses)| (name.to_owned(), uses));
         assert_eq!(launches.iter().map(uses_shared).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn reads_the_totals_of_the_raw_page() {
+        let launches =
+            read(include_str!("../../../tests/fixtures/nvidia/ncu-unpadded-raw.csv"), "", Path::new("")).unwrap();
+        let figures = |launch: &LaunchProfile| (launch.total.shared_wavefronts, launch.total.shared_wavefronts_ideal);
+        assert_eq!(launches.iter().map(figures).collect::<Vec<_>>(), [(2648, 635)]);
     }
 
     #[test]

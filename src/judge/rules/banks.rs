@@ -14,6 +14,19 @@ const BLAMED_LINES: usize = 4;
 pub fn check(limits: Thresholds, bench: &Bench, ruling: &mut Ruling) -> Result<(), Error> {
     let modelled =
         bench.inspection()?.and_then(|records| records.first()).map(|record| record.evidence().launches.as_slice());
+    // ncu takes long over the lines, and code that passes has none to blame.
+    let passes = |launches: &[LaunchProfile]| {
+        let Counters { shared_wavefronts: used, shared_wavefronts_ideal: ideal, .. } = total(launches);
+        ideal > 0 && used as f64 / ideal as f64 <= limits.pass
+    };
+    if let Some(modelled) = modelled.filter(|modelled| passes(modelled))
+        && let Ok(measured) = bench.wavefronts()
+        && passes(&measured)
+    {
+        ruling.measurements.push(table(&by_line(modelled), "the simulator"));
+        rule(limits, total(&measured), &[], "ncu", ruling);
+        return Ok(());
+    }
     let measured = bench.judge.machine.gpu().map(|_| bench.profile());
     let (launches, method) = match (measured, modelled) {
         (Some(Ok(launches)), _) => (launches, "ncu"),
@@ -31,10 +44,17 @@ pub fn check(limits: Thresholds, bench: &Bench, ruling: &mut Ruling) -> Result<(
         line.worst_access =
             pictures.iter().find(|picture| picture.at == line.at).and_then(|picture| picture.worst_access.clone());
     }
+    if !lines.is_empty() {
+        ruling.measurements.push(table(&lines, method));
+    }
+    rule(limits, total(launches), &lines, method, ruling);
+    Ok(())
+}
+
+fn total(launches: &[LaunchProfile]) -> Counters {
     let mut total = Counters::default();
     launches.iter().for_each(|launch| total += launch.total);
-    rule(limits, total, &lines, method, ruling);
-    Ok(())
+    total
 }
 
 fn excess(counters: &Counters) -> u64 {
@@ -72,7 +92,6 @@ fn rule(limits: Thresholds, total: Counters, lines: &[LineProfile], method: &str
         grouped(ideal),
         limits.pass
     );
-    ruling.measurements.push(table(lines, method));
     if most <= limits.pass {
         ruling.facts.push(format!("shared memory needs {figures}"));
     } else if least > limits.fail {

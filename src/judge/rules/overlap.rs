@@ -18,6 +18,10 @@ pub fn check(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
     let timeline = &record.evidence().timeline;
     let streams: BTreeSet<Stream> = timeline.iter().filter_map(stream_of).collect();
     match overlap(timeline) {
+        Overlap::Between(..) if threads_take_turns(timeline) => {
+            let message = "host threads were only seen to do whole runs one after another, so a person has to judge whether a lock or join prevents any overlap";
+            ruling.doubts.push(Finding::warning(Reason::NoStreams, message).at(record.last_work()));
+        }
         Overlap::Between(first, second) => {
             ruling.facts.push(format!("runs {first} and {second} can overlap, with {} streams in use", streams.len()));
             ruling.findings.extend(pageable(timeline));
@@ -72,6 +76,24 @@ fn overlap(timeline: &[Event]) -> Overlap {
         }
     }
     found
+}
+
+/// Locks and joins are not in the timeline. They show only in that no thread's run is ever cut into by another's.
+fn threads_take_turns(timeline: &[Event]) -> bool {
+    let mut filler = None;
+    for event in timeline.iter().filter(|event| event.host_thread != Event::IN_CALLBACK) {
+        let thread = Some(event.host_thread);
+        match event.action {
+            Action::Fill { .. } => filler = thread,
+            Action::Launch { .. } | Action::Deliver { .. } if filler.is_some() && filler != thread => return false,
+            _ => {}
+        }
+    }
+    let as_one = |event: &Event| Event {
+        host_thread: if event.host_thread == Event::IN_CALLBACK { Event::IN_CALLBACK } else { 0 },
+        ..event.clone()
+    };
+    !matches!(overlap(&Vec::from_iter(timeline.iter().map(as_one))), Overlap::Between(..))
 }
 
 fn explain(timeline: &[Event], streams: &BTreeSet<Stream>, found: Overlap) -> Finding {
@@ -167,6 +189,19 @@ mod tests {
         assert_eq!(with(fill(1)), Overlap::Between(0, 1));
         assert_eq!(with(Action::WaitDevice), Overlap::None);
         assert_eq!(with(kernel(0, 0)), Overlap::None);
+    }
+
+    #[test]
+    fn threads_overlap_only_if_one_is_seen_to_cut_into_anothers_run() {
+        let run = |run: u32| {
+            let actions =
+                [fill(run), upload(run, run + 1), kernel(run, run + 1), Action::WaitStream { stream: stream(run + 1) }];
+            actions.map(|action| Event { host_thread: run, at: None, action })
+        };
+        let mut timeline = [run(0), run(1)].concat();
+        assert!(overlap(&timeline) == Overlap::Between(0, 1) && threads_take_turns(&timeline));
+        timeline[1..5].rotate_right(1);
+        assert!(!threads_take_turns(&timeline));
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
     {
         ruling.findings.push(
             serial(format!("no kernel runs on more threads than `{}`, which has {}", widest.kernel, widest.threads))
-                .at(widest.event.at.clone()),
+                .at(widest.event.at.clone().or_else(|| record.last_work())),
         );
         return;
     }
@@ -48,7 +48,7 @@ pub fn check(criterion: &Criterion, record: &Record, ruling: &mut Ruling) {
             grouped(lone_loads),
             grouped(values)
         );
-        let at = worst(|spread| spread.lone_loads);
+        let at = worst(|spread| spread.lone_loads).or_else(|| record.last_work());
         if most_of(total(|spread| spread.lone_global_stores), outputs) {
             ruling.findings.push(serial(format!("{pass}, and write the output alone")).at(at));
         } else {

@@ -41,10 +41,11 @@ pub fn check_many(criterion: &Criterion, records: &[Record], ruling: &mut Ruling
     let launches = launches(record);
     let Some(widest) = launches.iter().max_by_key(|launch| launch.blocks) else { return };
     if widest.blocks > 1 {
-        ruling.facts.push(format!("up to {} blocks", grouped(widest.blocks)));
+        ruling.facts.push(format!("{} blocks in the largest case", grouped(widest.blocks)));
     } else {
         let message = format!("no kernel works on more than one block, even in {}", record.planned.describe());
-        let finding = Finding::error(Reason::NotParallel, message).at(widest.event.at.clone());
+        let finding =
+            Finding::error(Reason::NotParallel, message).at(widest.event.at.clone().or_else(|| record.last_work()));
         ruling.findings.push(
             finding
                 .hint("one block uses one of the GPU's many multiprocessors: launch a grid that grows with the input"),

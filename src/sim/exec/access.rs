@@ -4,7 +4,7 @@ use super::global::{self, Write};
 use super::transfer::{self, Rows};
 use super::{Halt, Run};
 use crate::evidence::{Reason, Severity};
-use crate::sim::lanes::{Active, Lane, Operands, Row, each, first, lanes_where, vectorised};
+use crate::sim::lanes::{Active, Lane, Operands, Row, each, first, lanes_where};
 use crate::sim::observe::Findings;
 use crate::sim::observe::bounds::{Judgement, Miss};
 use crate::sim::observe::races::Sync;
@@ -14,6 +14,7 @@ use crate::sim::program::{
 };
 use crate::sim::scene::Access;
 use crate::sim::{Stop, Unsupported};
+use crate::simd::vectorised;
 
 /// An access instruction at work.
 struct Request<'a> {
@@ -122,12 +123,14 @@ impl<'a> Run<'a, '_> {
         self.tally.lines[site.line as usize].atomics += u64::from(is_atomic);
         // A block that runs ahead does not learn what its other writes to global memory change.
         self.block.changes += u64::from(changed && site.strong && (site.used || !global));
-        self.block.warps[warp].polled |= site.steers;
+        let listens = self.scene.blocks_talk && global && site.used;
+        self.block.warps[warp].polled |= site.steers || listens && !is_atomic;
+        self.block.has_ticket |= listens && is_atomic;
         if site.action != Action::Load {
             self.sync(Sync::Release { warp, signals: site.signals() });
         }
         if site.polls || site.used && is_atomic || site.steers && (global || !site.volatile) {
-            self.sync(Sync::Acquire { warp });
+            self.sync(Sync::Acquire { warp, global });
         }
     }
 

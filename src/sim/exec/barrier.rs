@@ -124,7 +124,7 @@ impl Run<'_, '_> {
                 self.give(&active, &self.scene.program.ops[group.pc as usize], 0, &Row([result; LANES]));
             }
             if expected != 0 {
-                self.sync(Sync::Acquire { warp });
+                self.sync(Sync::Acquire { warp, global: false });
             }
             self.block.warps[warp].last_store = (0, 0);
             self.block.warps[warp].park(group.next());

@@ -4,12 +4,13 @@ use super::arena::Arena;
 use super::barrier::Arrival;
 use super::warp::{Group, Warp};
 use super::{Halt, Run};
-use crate::sim::lanes::{LANES, Row, vectorised};
+use crate::sim::lanes::{LANES, Row};
 use crate::sim::observe::races::{SharedRaces, Sync};
 use crate::sim::observe::spread;
 use crate::sim::observe::undefined::{Mark, Source, Taints};
 use crate::sim::program::{Common, FIXED_ROWS, FRAME, LOCAL_START, MULTIPROCESSORS, THREAD_INDEX, WARP_INDEX};
 use crate::sim::scene::{Scene, Who, coordinates};
+use crate::simd::vectorised;
 
 /// It is made once per launch and core, and used for one block after another.
 pub struct Block {
@@ -26,6 +27,10 @@ pub struct Block {
     pub furthest_leaver: Option<(u32, Who)>,
     /// How often an atomic or a flag has changed memory, which shows whether polling can get anywhere.
     pub changes: u64,
+    /// An atomic has given it a value from global memory.
+    pub has_ticket: bool,
+    /// It is to make way for other blocks once it has that.
+    pub lags: bool,
     /// `Tally::spent` when it started, less the time that it has slept.
     pub clock_origin: u64,
     /// The first and last op of the widest loop seen since the budget ran out, and a thread in it.
@@ -35,7 +40,7 @@ pub struct Block {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Progress {
     Finished,
-    /// It polls for something that only another block can bring about.
+    /// It lags, or polls for something that only another block can bring about.
     Stalled,
 }
 
@@ -49,6 +54,7 @@ impl Block {
         for number in 0..scene.warps {
             let base = rows.len();
             rows.resize(base + program.rows, Row::ZERO);
+            #[allow(clippy::needless_range_loop, reason = "it indexes a row, not `rows`")]
             for lane in 0..LANES {
                 (0..3).for_each(|axis| rows[THREAD_INDEX[axis].place(base)][lane] = position[axis]);
                 for (coordinate, size) in position.iter_mut().zip(launch.block) {
@@ -73,6 +79,8 @@ impl Block {
             arrivals,
             furthest_leaver,
             changes: 0,
+            has_ticket: false,
+            lags: false,
             clock_origin: 0,
             overtime_loop,
         }
@@ -99,6 +107,7 @@ impl Block {
         self.arrivals.clear();
         (self.index, self.changes, self.clock_origin) = (index, 0, spent);
         (self.furthest_leaver, self.overtime_loop) = (None, None);
+        (self.has_ticket, self.lags) = (false, false);
     }
 
     #[inline(always)]
@@ -150,15 +159,22 @@ impl Run<'_, '_> {
                 spread::add(&mut self.tally.spread, spread);
                 return Ok(Progress::Finished);
             }
+            if self.block.has_ticket && std::mem::take(&mut self.block.lags) {
+                return self.make_way();
+            }
             if gave_way {
                 polling_rounds += 1;
                 if changes == self.block.changes && polling_rounds > 1 || polling_rounds > Self::PATIENCE {
-                    self.port.in_turn()?.sync(Sync::Suspend);
-                    return Ok(Progress::Stalled);
+                    return self.make_way();
                 }
             } else if !ran || self.block.warps.iter().all(|warp| warp.ready.is_empty()) {
                 self.open_barrier()?;
             }
         }
+    }
+
+    fn make_way(&mut self) -> Result<Progress, Halt> {
+        self.port.in_turn()?.sync(Sync::Suspend);
+        Ok(Progress::Stalled)
     }
 }

@@ -1,8 +1,11 @@
 //! Runs the blocks of a launch.
 //!
-//! The outcome is always that of running them in order, a block making way for others only while it polls. To use
+//! The outcome is always that of running them in turn, a block making way for others only while it polls. To use
 //! more cores, batches of blocks run ahead of their turn with a journal. A batch that read nothing which the
 //! batches before it wrote is replayed; any other is run again in its turn.
+//!
+//! Blocks that talk to each other get the disorder that a GPU would show sooner or later: of each four, the second
+//! starts first, and once it has a ticket or has to wait, the other three overtake it.
 
 use super::block::{Block, Progress};
 use super::global::{Global, Port};
@@ -11,7 +14,7 @@ use super::{Halt, Run};
 use crate::evidence::LaunchProfile;
 use crate::sim::lanes::LANES;
 use crate::sim::observe::Tally;
-use crate::sim::program::{MULTIPROCESSORS, Program};
+use crate::sim::program::{MULTIPROCESSORS, Program, Site, Space};
 use crate::sim::scene::Scene;
 use crate::sim::{Launch, Memory, Module, Options, Outcome, Stop, Unsupported};
 use rayon::prelude::*;
@@ -24,6 +27,8 @@ use std::sync::{Arc, Mutex};
 /// The warp instructions that a batch should take, and the fewest that are worth waking a core for.
 const BATCH_COST: u64 = 200_000;
 const LEAST_BATCH_COST: u64 = 15_000;
+/// One block in this many is overtaken.
+const PACK: u64 = 4;
 
 /// Runs one kernel to its end.
 pub fn launch(module: &Module, memory: &mut Memory, launch: &Launch, options: &Options) -> Outcome {
@@ -39,7 +44,7 @@ pub fn launch(module: &Module, memory: &mut Memory, launch: &Launch, options: &O
     let mut grid = Grid { scene: &scene, options, global, tally, next: 0, spare: Vec::new(), journals: Vec::new() };
     let stop = if let Err(Halt::Stop(stop)) = grid.run() { Some(*stop) } else { None };
     let Grid { global, mut tally, .. } = grid;
-    tally.findings.prepend(global.findings);
+    tally.findings.add_global(global.findings);
     tally.finish(&scene, stop)
 }
 
@@ -51,15 +56,22 @@ fn scene<'a>(program: &'a Program, launch: &'a Launch, options: &Options) -> Res
     }
     let dynamic = program.shared.arrays.last().filter(|array| array.bytes.is_none());
     let shared_bytes = dynamic.map_or(program.shared.static_bytes, |array| array.offset + launch.dynamic_shared_bytes);
+    let listens = |site: &Site| matches!(site.space, Space::Global | Space::Generic) && site.strong && site.used;
     Ok(Scene {
         program,
         launch,
         observe: options.observe,
         blocks,
+        blocks_talk: blocks > 1 && program.sites.iter().any(listens),
         threads,
         warps: threads.div_ceil(LANES),
         shared_bytes,
     })
+}
+
+/// The block whose turn it is.
+fn block_at(scene: &Scene, turn: u64) -> u64 {
+    if scene.blocks_talk && turn % PACK < 2 && turn | 1 < scene.blocks { turn ^ 1 } else { turn }
 }
 
 /// The threads are kept from one launch to the next. Without them the launch runs on one core.
@@ -77,7 +89,7 @@ struct Grid<'a> {
     options: &'a Options,
     global: Global<'a>,
     tally: Tally,
-    /// The first block that has not started.
+    /// How many blocks have started.
     next: u64,
     spare: Vec<Block>,
     journals: Vec<Journal>,
@@ -88,17 +100,25 @@ impl Grid<'_> {
         let (scene, mut stalled, mut setbacks, mut ahead_from) = (self.scene, VecDeque::new(), 0, 0);
         // As many as an H100 holds at once. A kernel that needs more to get on hangs there too.
         let most_resident = MULTIPROCESSORS as usize * (64 / scene.warps).min(32);
-        let mut retries = 0;
-        while self.next < scene.blocks || !stalled.is_empty() {
-            if stalled.is_empty() && self.next >= ahead_from && self.run_ahead(&mut setbacks) {
+        let (mut retries, mut overtaken) = (0, None);
+        while self.next < scene.blocks || !stalled.is_empty() || overtaken.is_some() {
+            let has_room = self.next < scene.blocks && stalled.len() < most_resident;
+            if let Some(block) = overtaken.take_if(|_| !has_room || self.next.is_multiple_of(PACK)) {
+                stalled.push_front(block);
+                retries += 1;
+            }
+            if stalled.is_empty() && overtaken.is_none() && self.next >= ahead_from && self.run_ahead(&mut setbacks) {
                 // After a setback, ever more blocks run in turn before the next attempt.
                 ahead_from = self.next + if setbacks == 0 { 0 } else { 1 << (2 * setbacks).min(62) };
                 continue;
             }
-            let may_start = self.next < scene.blocks && stalled.len() < most_resident && retries == 0;
-            let mut block = if may_start { None } else { stalled.pop_front() }.unwrap_or_else(|| self.start_next());
+            let resumed = if has_room && retries == 0 { None } else { stalled.pop_front() };
+            let lags = resumed.is_none() && scene.blocks_talk && self.next.is_multiple_of(PACK);
+            let mut block = resumed.unwrap_or_else(|| self.start_next());
             retries -= usize::from(retries > 0);
+            block.lags = lags;
             match self.run_in_turn(&mut block)? {
+                Progress::Stalled if lags => overtaken = Some(block),
                 Progress::Stalled => stalled.push_back(block),
                 Progress::Finished => {
                     // What the stalled blocks wait for may have happened now.
@@ -112,7 +132,7 @@ impl Grid<'_> {
 
     fn start_next(&mut self) -> Block {
         let mut block = self.spare.pop().unwrap_or_else(|| Block::new(self.scene));
-        block.start(self.scene, self.next, self.tally.spent);
+        block.start(self.scene, block_at(self.scene, self.next), self.tally.spent);
         self.next += 1;
         block
     }
@@ -148,10 +168,8 @@ impl Grid<'_> {
         self.journals.resize_with(self.journals.len().max(batches.len()), Journal::default);
         let mut tallies: Vec<Option<Tally>> = batches.iter().map(|_| None).collect();
         let mut jobs: Vec<_> = batches.iter().zip(&mut self.spare).zip(&mut self.journals).zip(&mut tallies).collect();
-        let work = |(((blocks, block), journal), tally): &mut (
-            ((&Range<u64>, &mut Block), &mut Journal),
-            &mut Option<Tally>,
-        )| {
+        type Job<'j> = (((&'j Range<u64>, &'j mut Block), &'j mut Journal), &'j mut Option<Tally>);
+        let work = |(((blocks, block), journal), tally): &mut Job| {
             **tally = run_batch(scene, global, (*blocks).clone(), block, journal, budget);
         };
         let (own, others) = jobs.split_at_mut(1);
@@ -194,8 +212,8 @@ fn run_batch(
 ) -> Option<Tally> {
     let mut tally = Tally::new(scene.program);
     journal.clear();
-    for index in blocks {
-        block.start(scene, index, tally.spent);
+    for turn in blocks {
+        block.start(scene, block_at(scene, turn), tally.spent);
         Run { scene, block, port: Port::Ahead(global, journal), tally: &mut tally, budget }.run_block().ok()?;
     }
     Some(tally)

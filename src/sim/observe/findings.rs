@@ -46,8 +46,12 @@ impl Findings {
         self.list.extend(later.list.into_iter().filter(|(key, _)| self.seen.insert(*key)));
     }
 
-    pub fn prepend(&mut self, earlier: Self) {
-        self.list.splice(..0, earlier.list.into_iter().filter(|(key, _)| self.seen.insert(*key)));
+    /// Causes go first: races within a block, then those between blocks, then what either leads to.
+    pub fn add_global(&mut self, global: Self) {
+        let errors = self.list.iter().enumerate().filter(|(_, (key, _))| key.is_error);
+        let races = errors.take_while(|(_, (key, _))| key.reason == Reason::Race);
+        let at = races.last().map_or(0, |(last, _)| last + 1);
+        self.list.splice(at..at, global.list.into_iter().filter(|(key, _)| self.seen.insert(*key)));
     }
 
     /// Errors first. A warning about lines that also have an error adds nothing.

@@ -163,7 +163,7 @@ pub fn report(scene: &Scene, findings: &mut Findings, mark: Mark, sink: Sink, li
         let (origin, hint) = match source {
             Source::Global | Source::Tail => (
                 "global memory that nothing has written",
-                "cudaMalloc does not clear memory: use cudaMemset or a copy, and give its size in bytes",
+                "device memory starts with leftovers: write it first, in a kernel or with cudaMemset or a copy, whose size is in bytes",
             ),
             Source::Shared => (
                 "shared memory that no thread of its block has written",

@@ -54,6 +54,11 @@ impl Mirror {
 
     /// Makes the branches, tags, default branch and the given pull requests what they now are on the remote.
     pub fn update(&self, remote: &Remote, pull_requests: &[u64], limits: &SizeLimits) -> Result<(), NotFetched> {
+        if !super::is_url(remote.url()) && remote.url().starts_with(['/', '.']) && !Path::new(remote.url()).exists() {
+            return Err(Trouble::new(format!("could not fetch {remote}: there is no such folder"))
+                .remedy("check the path")
+                .into());
+        }
         let mut pauses = PAUSES.iter();
         loop {
             let too_large = Cell::new(false);

@@ -27,6 +27,10 @@ impl Revision {
             .find_map(|home| Self::at(repository, &format!("{home}/{name}"), name))
     }
 
+    pub fn all_branches(repository: &Repository) -> Vec<Self> {
+        branches(repository).iter().filter_map(|name| Self::branch(repository, name)).collect()
+    }
+
     pub fn pull_request(repository: &Repository, number: u64) -> Option<Self> {
         let label = format!("pull request {number}");
         mirror::pull_request_refs(number).iter().find_map(|name| Self::at(repository, name, &label))

@@ -73,10 +73,38 @@ fn what_was_collected_outlives_a_force_push_unless_the_instructor_chooses() {
 fn the_starter_on_time_does_not_hide_late_work() {
     let course = Course::new();
     let starter = include_str!("../../../assignments/04/starter/compact.cu").replace('\n', "\r\n");
-    course.ana.commit_at(&[("compact.cu", &starter)], hours_ago(100));
+    let header = include_str!("../../../assignments/04/include/compact.h");
+    course.ana.commit_at(&[("compact.cu", &starter), ("compact.h", header)], hours_ago(100));
     assert_has(&course.collect(""), &["nothing handed in"]);
     let late = course.ana.commit(&[("compact.cu", &code("1"))]);
     assert_has(&course.collect(""), &[&late[..10], "2 days late"]);
+}
+
+#[test]
+fn work_on_another_branch_is_pointed_out_and_keeps_its_time_once_chosen() {
+    let course = Course::new();
+    course.ana.commit(&[("README.md", "Nothing yet")]);
+    course.ana.git(&["switch", "-c", "main"]);
+    let commit = course.ana.commit(&[("a.cu", &code("1"))]);
+    assert_has(&course.collect(""), &["nothing handed in", "but main has", "--ref main"]);
+    course.run("", " --student ana --ref main").expect(0);
+
+    let path = course.root.path().join("collected/04/ana.json");
+    let mut record: serde_json::Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    record["pinned"]["at"] = hours_ago(40).to_string().into();
+    std::fs::write(path, record.to_string()).unwrap();
+    for arguments in ["", " --student ana --ref main"] {
+        assert_has(&course.run("late.unproven = 'late'", arguments).expect(0).out, &[&commit[..10], "on time"]);
+    }
+}
+
+#[test]
+fn a_team_is_one_however_its_name_is_spelled() {
+    let course = Course::new();
+    write(course.root.path(), &[("roster.csv", "id,team\nana,Red\nben,RED\n")]);
+    course.ana.commit(&[("a.cu", &code("1"))]);
+    let printed = course.collect("");
+    assert!(printed.starts_with("Red ") && printed.lines().count() == 1, "{printed}");
 }
 
 #[test]
@@ -86,7 +114,7 @@ fn a_team_shares_its_repository_and_its_members_extensions() {
     course.ana.commit(&[("a.cu", &code("1"))]);
     let ran = course.run("teams.red = ['ana', 'ben']\nextensions = [{ student = 'ben', days = 2 }]", "").expect(3);
     assert_has(ran.line("red"), &["on time, extended"]);
-    assert_has(ran.line("cy"), &["could not fetch"]);
+    assert_has(ran.line("cy"), &["could not fetch", "no such folder"]);
 }
 
 #[test]
@@ -98,6 +126,8 @@ fn a_mistake_in_the_settings_names_its_line_and_remedy() {
         ("extensions = [{ student = 'ana', assignment = '04', until = 2020-01-01 }]", "no later time"),
         ("deadlines.44 = 2027-01-01", "no assignment `44`"),
         ("late.percent_per_day = -5", "no penalty"),
+        ("extensions = [{ student = 'ana', days = -2 }]", "a whole number that is not negative"),
+        ("lecturer =\u{a0}'prof'", "U+00A0"),
         ("late.percent_per_days = 5", "did you mean `percent_per_day`?"),
         ("teams = { a = ['ana'], b = ['ana'] }", "ana is in a too"),
         ("hand_in = 'pull_request'", "need a host"),

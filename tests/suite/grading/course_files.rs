@@ -1,6 +1,6 @@
 //! A mistake in a course's files is reported with file, line and remedy, before anyone is graded.
 
-use super::rubric::{ASSIGNMENT, RUBRIC, course};
+use super::rubric::{ASSIGNMENT, RUBRIC, course, kernel};
 use grade::course::Course;
 
 const ASSIGNMENT_FILE: &str = "assignments/x/assignment.toml";
@@ -20,6 +20,17 @@ fn each_mistake_has_its_line_and_remedy() {
         (RUBRIC_FILE, "points = 4", "points = 4\nshow = [{ name = \"a\", figure = \"shufles\" }]", 6, "`shuffles`"),
         (RUBRIC_FILE, "version = 1", "version = 2", 1, "upgrade grade"),
         (RUBRIC_FILE, "version = 1", "", 1, "`version = 1`"),
+        (RUBRIC_FILE, "version = 1", "version = \"1\"", 1, "without quotes"),
+        (RUBRIC_FILE, "[[criterion]]", "[criterion]", 2, "[[...]]"),
+        (
+            RUBRIC_FILE,
+            "part =",
+            "hidden = [\"one block\"]\npart = \"twice\"\n[[criterion]]\nid = \"b\"\ntitle = \"B\"\npoints = 1\npart =",
+            6,
+            "hide it there too",
+        ),
+        (ASSIGNMENT_FILE, "block = 64,", "block = 2048,", 21, "over the limit of 1024"),
+        (ASSIGNMENT_FILE, "[-99, 99]", "[-99, 3e9]", 21, "3000000000 does not fit"),
         (ASSIGNMENT_FILE, "generator = \"any\"", "generator = \"all\"", 8, "use one of any"),
         (ASSIGNMENT_FILE, "{ n = 64 }", "{}", 23, "`with`"),
         (ASSIGNMENT_FILE, "{ n = 64 }", "{ n = 0.5 }", 23, "a number of its type"),
@@ -57,6 +68,17 @@ fn a_reference_with_other_arguments_is_the_instructors_mistake() {
     desk.write("reference-kernels/twice.cu", desk.read("ada/twice.cu").replace("int n", "long n"));
     let output = desk.grade("--assignment x --backend sim --out out ada").assert().code(2);
     assert!(String::from_utf8_lossy(&output.get_output().stderr).contains("[8, 8, 8] bytes, but is given [8, 8, 4]"));
+}
+
+#[test]
+fn verify_finds_a_race_in_the_reference() {
+    let desk = course();
+    desk.write("assignments/x/samples/right/twice.cu", desk.read("reference-kernels/twice.cu"));
+    desk.write("assignments/x/verdicts.toml", "version = 1\n[samples.right]\nwhat = \"Right\"\n");
+    desk.grade("verify --assignment x --backend sim").assert().code(0);
+    desk.write("reference-kernels/twice.cu", kernel("if (i < n) b[i / 2] += a[i];"));
+    let output = desk.grade("verify --assignment x --backend sim").assert().code(2);
+    assert!(String::from_utf8_lossy(&output.get_output().stderr).contains("nothing decides which comes first"));
 }
 
 #[test]

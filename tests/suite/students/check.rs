@@ -20,6 +20,8 @@ fn a_student_is_led_from_the_starter_to_a_pushed_hand_in() {
         &["mend square", "add a write-up", "git switch -c dev", "git remote add", "prof asked to review"],
     );
     assert_has(&first, &["reproduce: grade --seed", "advice"]);
+    let other_branch = school.grade("ann", "--backend sim --ref nowhere").expect(3);
+    assert!(other_branch.out.is_empty() && other_branch.err.contains("no branch, tag or commit nowhere"));
     assert!(!first.contains("uncommitted"));
 
     ann.git(&["switch", "-c", "dev"]);

@@ -28,8 +28,10 @@ pub enum Sync {
         warp: usize,
         signals: bool,
     },
+    /// A flag that is not `global` tells of other blocks only what this block has already learnt.
     Acquire {
         warp: usize,
+        global: bool,
     },
 }
 
@@ -45,6 +47,8 @@ pub enum Relation {
 struct WarpOrder {
     synced: Tick,
     acquired: Tick,
+    /// Up to when it knows of the releases of other blocks.
+    acquired_afar: Tick,
     /// What `BlockOrder::news` was at its last release, and whether that one signalled.
     released: (u32, bool),
     /// Up to when each lane knows of each other lane, once some have synchronised without the rest.
@@ -56,6 +60,8 @@ struct BlockOrder {
     index: u64,
     barrier: Tick,
     fence: Tick,
+    /// The latest of its warps'.
+    acquired_afar: Tick,
     /// Changes whenever a release would say more than the last.
     news: u32,
     warps: Vec<WarpOrder>,
@@ -114,7 +120,8 @@ impl Order {
             Sync::Suspend => drop(self.suspended.insert(block.index, std::mem::take(block))),
             Sync::Barrier => {
                 let acquired = block.warps.iter().map(|warp| warp.acquired).max().unwrap_or(0);
-                block.warps.iter_mut().for_each(|warp| warp.acquired = acquired);
+                let afar = block.acquired_afar;
+                block.warps.iter_mut().for_each(|warp| (warp.acquired, warp.acquired_afar) = (acquired, afar));
                 block.barrier = now;
                 self.accessed();
             }
@@ -132,7 +139,12 @@ impl Order {
                     self.releases.entry(block.index).or_default().push(release);
                 }
             }
-            Sync::Acquire { warp } => block.warps[warp].acquired = now,
+            Sync::Acquire { warp, global } => {
+                if global {
+                    block.acquired_afar = now;
+                }
+                (block.warps[warp].acquired, block.warps[warp].acquired_afar) = (now, block.acquired_afar);
+            }
         }
     }
 
@@ -166,12 +178,13 @@ impl Order {
         let (block, warp) = (self.block_at(tick), &self.block.warps[thread / LANES]);
         let known = || warp.known.get(thread % LANES).map_or(0, |row| row[earlier % LANES]).max(warp.synced);
         let by_warp = || earlier == thread || earlier / LANES == thread / LANES && tick < known();
-        if block == self.block.index && (tick < self.block.barrier || by_warp()) || is_atomic && tick < warp.acquired {
+        let acquired = if block == self.block.index { warp.acquired } else { warp.acquired_afar };
+        if block == self.block.index && (tick < self.block.barrier || by_warp()) || is_atomic && tick < acquired {
             return Relation::Ordered;
         }
         let releases = self.releases.get(&block).map_or(&[][..], Vec::as_slice);
         let later = &releases[releases.partition_point(|release| release.at <= tick)..];
-        let seen = &later[..later.partition_point(|release| release.at < warp.acquired)];
+        let seen = &later[..later.partition_point(|release| release.at < acquired)];
         // The newest release says the most, so this search is short.
         for release in seen.iter().rev().filter(|release| tick < release.barrier || release.warp == earlier / LANES) {
             if tick < release.fence {

@@ -133,7 +133,7 @@ fn advice(verdict: Verdict, same_block: bool, same_warp: bool, old: &Site, new: 
         ),
         Verdict::Race if same_warp => (
             UNORDERED,
-            "lanes of a warp need not run in step: put __syncthreads() or __syncwarp() between the accesses, or use an atomic",
+            "even lanes of one warp need not run in step: put __syncthreads() between the accesses, or __syncwarp() if no other warp shares the data",
         ),
         Verdict::Race => (UNORDERED, "put __syncthreads() between the two accesses, where every thread reaches it"),
     }
