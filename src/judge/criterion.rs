@@ -39,11 +39,19 @@ struct Hearing<'a, 'b> {
     cases: BTreeMap<String, bool>,
     /// A rule about the part as a whole is broken, so no case earns its share.
     whole_fails: bool,
+    overlap_seen: bool,
 }
 
 impl<'a, 'b> Hearing<'a, 'b> {
     fn new(criterion: &'a Criterion, bench: &'a Bench<'b>) -> Self {
-        Self { criterion, bench, ruling: Ruling::default(), cases: BTreeMap::new(), whole_fails: false }
+        Self {
+            criterion,
+            bench,
+            ruling: Ruling::default(),
+            cases: BTreeMap::new(),
+            whole_fails: false,
+            overlap_seen: false,
+        }
     }
 
     fn hold(&mut self) -> Result<(), Error> {
@@ -98,7 +106,7 @@ impl<'a, 'b> Hearing<'a, 'b> {
         if !records.is_empty() && records.iter().all(Record::is_clean) {
             let mut whole = Ruling::default();
             shape::check_many(criterion, records, &mut whole);
-            overlap::check(criterion, records, &mut whole);
+            overlap::check(criterion, records, &mut self.overlap_seen, &mut whole);
             statistics::check(criterion, records, &mut whole);
             self.escalate(&mut whole.findings);
             self.whole_fails |= whole.fails();

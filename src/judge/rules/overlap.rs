@@ -12,19 +12,24 @@ const MIN_RUNS: u32 = 8;
 /// How far apart in the timeline two overlapping calls are looked for.
 const REACH: usize = 4096;
 
-pub fn check(criterion: &Criterion, records: &[Record], ruling: &mut Ruling) {
+/// `seen` says whether earlier records showed an overlap, which settles a doubt about these.
+pub fn check(criterion: &Criterion, records: &[Record], seen: &mut bool, ruling: &mut Ruling) {
     let fullest = records.iter().max_by_key(|record| (record.planned.runs(), record.planned.values()));
     let Some(record) = fullest.filter(|record| criterion.overlap && record.planned.runs() >= MIN_RUNS) else { return };
     let timeline = &record.evidence().timeline;
     let streams: BTreeSet<Stream> = timeline.iter().filter_map(stream_of).collect();
     match overlap(timeline) {
-        Overlap::Between(..) if threads_take_turns(timeline) => {
+        Overlap::Between(..) if !*seen && threads_take_turns(timeline) => {
             let message = "host threads were only seen to do whole runs one after another, so a person has to judge whether a lock or join prevents any overlap";
             ruling.doubts.push(Finding::warning(Reason::NoStreams, message).at(record.last_work()));
         }
         Overlap::Between(first, second) => {
             ruling.facts.push(format!("runs {first} and {second} can overlap, with {} streams in use", streams.len()));
             ruling.findings.extend(pageable(timeline));
+            *seen = true;
+        }
+        found if *seen && (found == Overlap::Unattributed || is_partly_hidden(record)) => {
+            ruling.facts.push("the simulator saw that runs can overlap".into());
         }
         found if found == Overlap::Unattributed || is_partly_hidden(record) => {
             let message = "the grader cannot tell which run some of the device work belongs to, so a person has to judge the overlap";
