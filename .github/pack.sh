@@ -11,7 +11,7 @@ share=$work/$name/share
 
 install -D -m 755 "$binary" "$work/$name/bin/grade"
 mkdir -p "$2" "$share/doc/grade" "$share/bash-completion/completions" "$share/zsh/site-functions" "$share/fish/vendor_completions.d"
-cp -R LICENSE docs "$share/doc/grade"
+cp -R LICENSE README.md docs "$share/doc/grade"
 "$binary" man "$share/man/man1"
 "$binary" completions bash >"$share/bash-completion/completions/grade"
 "$binary" completions zsh >"$share/zsh/site-functions/_grade"

@@ -2,6 +2,7 @@
 
 use super::Workshop;
 use super::source::{self, Source, file_name};
+use crate::text::squeezed;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -64,7 +65,9 @@ pub struct Candidate<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Standing {
     is_regular: bool,
-    /// The starter's empty functions have no kernels.
+    /// It is not the untouched starter.
+    is_own: bool,
+    /// A starter's empty functions have no kernels, even after an edit.
     has_cuda: bool,
     /// In a notebook, the last cell is the student's last word.
     cell: Option<u32>,
@@ -105,12 +108,16 @@ pub fn candidates<'a>(workshop: &'a Workshop) -> Vec<Candidate<'a>> {
     let by_regular = tree.files.iter().filter(|(path, _)| !is_spare(path));
     let included: BTreeSet<_> = by_regular.flat_map(|(_, source)| &source.includes).collect();
     let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_lowercase();
+    let given: Vec<String> =
+        request.starter.values().chain(request.headers.values()).map(|bytes| squeezed(bytes)).collect();
+    let is_given = |path: &str| request.snapshot.files.get(path).is_some_and(|bytes| given.contains(&squeezed(bytes)));
     let files =
         tree.files.keys().filter(|path| (source::is_unit(path) || source::is_header(path)) && !is_generated(path));
     let candidates = files.map(|file| {
         let closure = tree.closure(file);
         let standing = Standing {
             is_regular: !is_spare(file),
+            is_own: closure.iter().any(|(path, _)| !is_given(path)),
             has_cuda: closure.iter().any(|(_, source)| source.index.has_cuda),
             cell: file.split_once(".cells/cell-").and_then(|(_, rest)| rest.split('/').next()?.parse().ok()),
             in_build_file: tree.project.sources.contains(&file_name(file).to_lowercase()),

@@ -42,6 +42,8 @@ pub struct Request<'a> {
     pub entries: &'a [String],
     /// The course's headers by name. They win over the hand-in's copies.
     pub headers: &'a BTreeMap<String, Vec<u8>>,
+    /// Files that are still as the starter has them give way to the student's own.
+    pub starter: &'a BTreeMap<String, Vec<u8>>,
     pub include_dirs: &'a [PathBuf],
     /// Globs for what may be used beyond the standard library, the CUDA runtime and the course's headers.
     /// `None` allows anything.

@@ -12,6 +12,7 @@ use crate::error::{OrTrouble, Trouble};
 use crate::results::{Submission, files};
 use crate::source::git::{Mirror, Remote, Revision};
 use crate::source::{self, HandIn, NotFetched, Place, Selection, ids, kinds};
+use crate::text::squeezed;
 use git2::Oid;
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -273,17 +274,17 @@ impl Collector<'_> {
             // Grading will say what is wrong with it.
             Err(_) => return Some(Work { digest: commit.to_string(), on_topic: true }),
         };
-        let words = |bytes| crate::text::decode(bytes).split_whitespace().collect::<String>();
+
         let given: Vec<String> = self
             .assignment
             .starter
             .values()
             .chain(self.assignment.headers.values())
-            .map(|bytes| words(bytes))
+            .map(|bytes| squeezed(bytes))
             .collect();
         let code = || snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path) <= kinds::Kind::Header);
-        code().find(|(_, bytes)| !given.contains(&words(bytes)))?;
-        let mut own = code().filter(|(_, bytes)| !given.contains(&words(bytes)));
+        code().find(|(_, bytes)| !given.contains(&squeezed(bytes)))?;
+        let mut own = code().filter(|(_, bytes)| !given.contains(&squeezed(bytes)));
         let on_topic = own.any(|(path, bytes)| source::mentions_entry(path, bytes, &self.selection.entries));
         Some(Work { digest: snapshot.digest(), on_topic })
     }

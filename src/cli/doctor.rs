@@ -124,6 +124,7 @@ impl Probe {
             snapshot: &snapshot,
             entries,
             headers,
+            starter: &Default::default(),
             include_dirs: &[],
             allowed_headers: None,
             strict: true,

@@ -43,6 +43,9 @@ pub struct Args {
     /// Check the working folder again after each save
     #[arg(long, conflicts_with_all = ["hand_ins", "student", "git_ref", "pull_request", "slurm"])]
     watch: bool,
+    /// For a whole course on the simulator, leave out the cases of the real size
+    #[arg(long, conflicts_with = "full")]
+    quick: bool,
     #[command(flatten)]
     course: CourseArgs,
     #[command(flatten)]
@@ -56,11 +59,8 @@ pub struct Args {
 impl Args {
     /// A student's check of the working folder.
     fn own_work(&self) -> Option<check::Request<'_>> {
-        let is_plain = self.assignment.is_none()
-            && self.hand_in.is_none()
-            && self.student.is_empty()
-            && !self.is_class()
-            && !self.slurm.slurm;
+        let is_plain =
+            self.assignment.is_none() && self.hand_in.is_none() && self.student.is_empty() && !self.is_class();
         (is_plain || self.watch).then_some(check::Request {
             assignment: self.assignment.as_deref(),
             git_ref: self.git_ref.as_deref(),
@@ -109,7 +109,13 @@ impl Args {
     }
 }
 
-pub fn run(args: Args) -> Result<Exit, Error> {
+pub fn run(mut args: Args) -> Result<Exit, Error> {
+    args.checks.full |= args.is_whole_course() && args.own_work().is_none() && !args.quick;
+    if args.slurm.slurm && !args.is_class() {
+        return Err(Error::usage(
+            "--slurm grades a class\n  remedy: pass --class or --roster, or run it beside a course.toml",
+        ));
+    }
     match args.own_work() {
         Some(request) => return check::run(&request, args.watch),
         None if args.hand_in.is_none() && !args.is_class() => check::point_out_carried_copy(),

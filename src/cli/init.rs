@@ -42,11 +42,16 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     classroom::check(&text)?;
     let roster = args.folder.join(&args.roster);
     if !roster.exists() {
-        files::write(&roster, if args.repository.is_some() { b"id,name\n" } else { b"id,name,repo\n" })?;
+        let columns = match &args.repository {
+            Some(pattern) if pattern.contains("{username}") => "id,name,username\n",
+            Some(_) => "id,name\n",
+            None => "id,name,repo\n",
+        };
+        files::write(&roster, columns.as_bytes())?;
         anstream::println!("Wrote {}; add one row per student.", roster.display());
     }
     files::write(&path, text.as_bytes())?;
-    anstream::println!("Wrote {}; set the deadlines in it.", path.display());
+    anstream::println!("Wrote {}; set the deadlines in it, and check its late policy.", path.display());
     anstream::println!("At a deadline run `grade collect --assignment ID` beside it, then `grade --assignment ID`.");
     Ok(Exit::Success)
 }

@@ -56,7 +56,7 @@ impl MachineArgs {
 #[derive(clap::Args, Clone, Serialize, Deserialize)]
 #[command(next_help_heading = "Checks")]
 pub struct CheckArgs {
-    /// Add cases of the real size on the simulator
+    /// Add cases of the real size on the simulator, as is the default for a whole course
     #[arg(long)]
     pub full: bool,
     /// Make the inputs from this seed, not from the folder's secret one

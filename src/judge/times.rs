@@ -49,6 +49,7 @@ impl Judge<'_> {
             snapshot: &snapshot,
             entries: &entries,
             headers,
+            starter: &Default::default(),
             include_dirs: &[],
             allowed_headers: None,
             strict: false,

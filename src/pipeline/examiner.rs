@@ -107,6 +107,7 @@ impl<'a> Examiner<'a> {
             snapshot,
             entries: &assignment.entries(),
             headers: &assignment.headers,
+            starter: &assignment.starter,
             include_dirs: &[],
             allowed_headers: Some(&assignment.allowed_headers(DEFAULT_ALLOWED_HEADERS)),
             strict: assignment.contract.strict,

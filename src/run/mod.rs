@@ -80,6 +80,7 @@ impl Runner {
             snapshot: &program.snapshot,
             entries: &["main".to_owned()],
             headers: &BTreeMap::new(),
+            starter: &Default::default(),
             include_dirs: &self.include_dirs,
             allowed_headers: None,
             strict: false,

@@ -25,6 +25,7 @@ static BUILT: LazyLock<(Sandbox, Arc<Library>)> = LazyLock::new(|| {
         snapshot: &Snapshot { files: [("cases.cu".to_owned(), SOURCE.into())].into(), ..Snapshot::default() },
         entries: &["main".to_owned()],
         headers: &BTreeMap::new(),
+        starter: &Default::default(),
         include_dirs: &[],
         allowed_headers: None,
         strict: false,

@@ -1,4 +1,4 @@
-// Assignment 00: first launches. hello.h has the lines to print. Check your work with: grade --assignment 00
+// Assignment 00: first launches. hello.h has the lines to print. Check your work with: grade
 #include <cstdio>
 #include <cstdlib>
 #include <string>

@@ -1,5 +1,5 @@
 // Assignment 01: add two vectors.
-// vector_add.h says exactly what each part must do. Check your work with: grade --assignment 01
+// vector_add.h says exactly what each part must do. Check your work with: grade
 #include "course.h"  // CUDA_CHECK, CUDA_CHECK_LAUNCH
 #include "vector_add.h"
 

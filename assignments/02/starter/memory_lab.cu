@@ -1,5 +1,5 @@
 // Assignment 02: nine ways to use memory.
-// memory_lab.h says exactly what each part must compute. Check your work with: grade --assignment 02
+// memory_lab.h says exactly what each part must compute. Check your work with: grade
 #include "course.h"  // CUDA_CHECK, CUDA_CHECK_LAUNCH, course::Stopwatch, course::EventTimer
 #include "memory_lab.h"
 

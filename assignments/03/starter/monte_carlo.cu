@@ -1,5 +1,5 @@
 // Assignment 03: estimate pi from random samples.
-// monte_carlo.h says exactly what the function must do. Check your work with: grade --assignment 03
+// monte_carlo.h says exactly what the function must do. Check your work with: grade
 #include <curand_kernel.h>  // curandState, curand_init, curand_uniform
 
 #include "course.h"  // CUDA_CHECK, CUDA_CHECK_LAUNCH

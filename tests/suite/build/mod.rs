@@ -49,6 +49,7 @@ impl HandIn {
             snapshot: &self.snapshot,
             entries: &owned(entries),
             headers: &BTreeMap::from([("lab.h".to_owned(), COURSE_HEADER.into())]),
+            starter: &Default::default(),
             include_dirs: &[],
             allowed_headers: Some(&owned(DEFAULT_ALLOWED_HEADERS)),
             strict: self.strict,

@@ -104,6 +104,8 @@ fn a_course_goes_from_repositories_to_every_export() {
     assert_eq!(graded_at(), before);
 
     check_exports(course);
+    run("--assignment 04 --backend sim --student late --quick").expect(0);
+    assert_has(&run("export --out grades/04 --format csv").err, &["provisional (grade again with --full): late"]);
 }
 
 fn check_exports(course: &Path) {
@@ -116,7 +118,8 @@ fn check_exports(course: &Path) {
     };
     let csv = export("csv");
     assert_eq!(["extended", "late", "missing"].map(|id| cell(&csv, id, "points")), [Some(3.0), Some(1.0), None]);
-    assert_has(&csv.err, &["unchecked", "pending", "provisional"]);
+    assert_has(&csv.err, &["unchecked", "pending"]);
+    assert!(!csv.err.contains("provisional"), "{}", csv.err);
 
     let rows: String =
         STUDENTS.iter().zip(1..).map(|(id, n)| format!("Participant {n},Zoë {id},{id}@example.test,,12\n")).collect();
