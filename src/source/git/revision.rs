@@ -60,7 +60,19 @@ impl Revision {
             let mut names = branches(repository).into_iter();
             Self::branch(repository, &names.find(|name| name.eq_ignore_ascii_case(preferred))?)
         };
-        Ok(Self::branch(repository, preferred).or_else(in_any_case).unwrap_or(Self { note, ..default }))
+        let Some(branch) = Self::branch(repository, preferred).or_else(in_any_case) else {
+            return Ok(Self { note, ..default });
+        };
+        let note = branch.is_left_behind(repository, &default).then(|| {
+            format!("{} was graded, but {1} has newer changes; `--ref {1}` grades those", branch.label, default.label)
+        });
+        Ok(Self { note, ..branch })
+    }
+
+    /// Whether `other` has gone on from here to other files. Merging this branch does not count.
+    fn is_left_behind(&self, repository: &Repository, other: &Self) -> bool {
+        let files = |revision: &Self| repository.find_commit(revision.commit).map(|commit| commit.tree_id()).ok();
+        repository.graph_descendant_of(other.commit, self.commit).unwrap_or(false) && files(self) != files(other)
     }
 
     /// What HEAD names; if nobody pushed that branch, the likeliest other one.

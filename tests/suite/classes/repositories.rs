@@ -35,6 +35,19 @@ fn the_preferred_branch_is_graded_and_else_the_remotes_default() {
 }
 
 #[test]
+fn work_that_went_on_elsewhere_is_pointed_out() {
+    let root = tempdir().unwrap();
+    let repository = Repository::new(root.path().join("ana"), "main");
+    let notes = || fetch(repository.url(), &selection(root.path())).unwrap().notes.join("\n");
+    repository.commit(&[("a.cu", "1")]);
+    repository.git(&["branch", "dev"]);
+    repository.git(&["commit", "--allow-empty", "-m", "Merge"]);
+    assert_eq!(notes(), "");
+    repository.commit(&[("a.cu", "2")]);
+    assert_has(&notes(), &["dev was graded, but main has newer changes"]);
+}
+
+#[test]
 fn a_ref_or_a_pull_request_can_be_named() {
     let root = tempdir().unwrap();
     let repository = Repository::new(root.path().join("ana"), "dev");
