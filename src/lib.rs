@@ -9,6 +9,7 @@ pub mod error;
 pub mod evidence;
 pub mod export;
 pub mod judge;
+mod lex;
 pub mod pipeline;
 pub mod report;
 pub mod results;

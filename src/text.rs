@@ -40,11 +40,6 @@ pub fn sides(sides: [u32; 3]) -> String {
     sides[..used].iter().map(|&side| grouped(side.into())).collect::<Vec<_>>().join(" x ")
 }
 
-/// A file's text without its white space, which editors change unasked.
-pub fn squeezed(bytes: &[u8]) -> String {
-    decode(bytes).split_whitespace().collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -9,10 +9,10 @@ use super::timeline::{self, Version, Witness};
 use super::{Classroom, FILE, Group};
 use crate::course::Assignment;
 use crate::error::{OrTrouble, Trouble};
+use crate::lex::bare_code;
 use crate::results::{Submission, files};
 use crate::source::git::{Mirror, Remote, Revision};
 use crate::source::{self, HandIn, NotFetched, Place, Selection, ids, kinds};
-use crate::text::squeezed;
 use git2::Oid;
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -275,16 +275,16 @@ impl Collector<'_> {
             Err(_) => return Some(Work { digest: commit.to_string(), on_topic: true }),
         };
 
-        let given: Vec<String> = self
+        let given: Vec<_> = self
             .assignment
             .starter
             .values()
             .chain(self.assignment.headers.values())
-            .map(|bytes| squeezed(bytes))
+            .map(|bytes| bare_code(bytes))
             .collect();
         let code = || snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path) <= kinds::Kind::Header);
-        code().find(|(_, bytes)| !given.contains(&squeezed(bytes)))?;
-        let mut own = code().filter(|(_, bytes)| !given.contains(&squeezed(bytes)));
+        code().find(|(_, bytes)| !given.contains(&bare_code(bytes)))?;
+        let mut own = code().filter(|(_, bytes)| !given.contains(&bare_code(bytes)));
         let on_topic = own.any(|(path, bytes)| source::mentions_entry(path, bytes, &self.selection.entries));
         Some(Work { digest: snapshot.digest(), on_topic })
     }

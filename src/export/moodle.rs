@@ -56,14 +56,16 @@ fn filled_in(
     options: &Options,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Vec<String>>, Error> {
-    let is_header = |pair: &[Row]| pair[0].cells.len() > 2 && participant(&pair[1]).is_some();
-    let is_header = |pair: &[Row]| is_header(pair) && pair[0].cells.iter().filter(|cell| !cell.is_empty()).count() > 2;
-    let top = worksheet.rows.windows(2).position(is_header).ok_or_else(|| {
+    let is_header = |row: &Row| row.cells.iter().filter(|cell| cell.contains(char::is_alphabetic)).count() > 2;
+    let above = |at: usize| {
+        worksheet.rows[..at].iter().rposition(is_header).filter(|_| participant(&worksheet.rows[at]).is_some())
+    };
+    let top = (0..worksheet.rows.len()).find_map(above).ok_or_else(|| {
         Error::usage("the worksheet has no row like \"Participant 12\"; download the assignment's grading worksheet, and keep its columns in their order")
     })?;
     let (header, below) = (&worksheet.rows[top], &worksheet.rows[top + 1..]);
-    let grade = grade_column(header, below, options.column.as_deref())?;
     let participants: Vec<&Row> = below.iter().filter(|row| participant(row).is_some()).collect();
+    let grade = grade_column(header, &participants, options.column.as_deref())?;
     let maximum_column = header.column(&[MAXIMUM]).unwrap_or(grade + 1);
     let stated = worksheet::stated_maximum(&participants, maximum_column)?;
     if stated.is_none() {
@@ -117,7 +119,7 @@ fn filled_in(
 }
 
 /// In any language, the grade comes just before the maximum, which is the same number in every row.
-fn grade_column(header: &Row, below: &[Row], named: Option<&str>) -> Result<usize, Error> {
+fn grade_column(header: &Row, below: &[&Row], named: Option<&str>) -> Result<usize, Error> {
     let is_maximum =
         |&at: &usize| decimal(below[0].cell(at)).is_some() && below.iter().all(|row| row.cell(at) == below[0].cell(at));
     let found = match named {

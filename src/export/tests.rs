@@ -71,7 +71,7 @@ fn a_moodle_worksheet_is_filled_in_whatever_its_language() {
     assert_eq!(rows[2], "Participant 18,Bob B,bob@uni.example,Submitted,,10.00,-,old");
     assert!(warnings.contains("not in the worksheet: cy"));
 
-    let finnish = "Kurssi 1;;;;;\n\nTunniste;Koko nimi;Tila;Arviointi;Maksimiarvosana;Muokattu\nOsallistuja17;Ng Zoe;x;;10,00;-\n";
+    let finnish = "Kurssi 1;;;;;\n\nTunniste;Koko nimi;Tila;Arviointi;Maksimiarvosana;Muokattu\n;;-;-;-;\nOsallistuja17;Ng Zoe;x;;10,00;-\n";
     assert!(run(Format::Moodle, with(finnish)).unwrap().0.ends_with("Osallistuja17,Ng Zoe,x,\"4,5\",\"10,00\",-\n"));
 }
 

@@ -1,9 +1,9 @@
 //! Leads each `#include` to the file that the student meant, whatever its folder or letter case.
 
-use super::lex::Token;
 use super::repair::{Edit, Old};
 use super::{Tree, compat, file_name, normalise};
 use crate::build::{Request, choice, headers};
+use crate::lex::Token;
 use std::path::Path;
 
 /// Folders of libraries. `"thrust/scan.h"` is not the student's `scan.h`, but `"C:/Users/me/scan.h"` is.

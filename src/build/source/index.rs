@@ -1,6 +1,6 @@
 //! What a file's text seems to define and use. It only suggests what to compile.
 
-use super::lex::{self, Kind, Token};
+use crate::lex::{self, Kind, Token};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Default)]

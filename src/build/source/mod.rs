@@ -3,7 +3,6 @@
 pub mod compat;
 mod includes;
 mod index;
-mod lex;
 mod project;
 mod repair;
 
@@ -13,6 +12,7 @@ pub use repair::Old;
 use super::Request;
 use crate::error::{OrTrouble, Trouble};
 use crate::evidence::{Finding, Location, Reason};
+use crate::lex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;

@@ -1,6 +1,6 @@
 //! Mends text that other compilers accepted and that has one meaning. No line moves.
 
-use super::lex::{self, Token};
+use crate::lex::{self, Token};
 use encoding_rs::UTF_8;
 use std::borrow::Cow;
 use std::ops::Range;

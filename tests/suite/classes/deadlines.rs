@@ -72,7 +72,7 @@ fn what_was_collected_outlives_a_force_push_unless_the_instructor_chooses() {
 #[test]
 fn the_starter_on_time_does_not_hide_late_work() {
     let course = Course::new();
-    let starter = include_str!("../../../assignments/04/starter/compact.cu").replace('\n', "\r\n");
+    let starter = include_str!("../../../assignments/04/starter/compact.cu").replace('\n', "\r\n") + "// Ana";
     let header = include_str!("../../../assignments/04/include/compact.h");
     course.ana.commit_at(&[("compact.cu", &starter), ("compact.h", header)], hours_ago(100));
     assert_has(&course.collect(""), &["nothing handed in"]);

@@ -121,7 +121,8 @@ fn kernels_under_other_names_go_to_a_person() {
 #[test]
 fn an_untouched_starter_gives_way_to_the_students_own_file() {
     let desk = course();
-    desk.write("assignments/x/starter/twice.cu", kernel("")).write("ada/twice.cu", kernel("").replace('\n', "\r\n"));
+    desk.write("assignments/x/starter/twice.cu", kernel(""))
+        .write("ada/twice.cu", kernel("// Ada").replace('\n', "\r\n"));
     desk.write("ada/src/my_solution.cu", kernel("if (i < n) b[i] = 2 * a[i];"));
     desk.grade("--assignment x --backend sim --out out ada").assert().code(0);
 }

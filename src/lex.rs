@@ -106,6 +106,11 @@ pub fn partners(tokens: &[Token], open: &str, close: &str) -> Vec<Option<usize>>
     partners
 }
 
+/// A file's code, whatever its encoding, layout and comments.
+pub fn bare_code(bytes: &[u8]) -> Vec<String> {
+    tokens(crate::text::decode(bytes).as_bytes()).iter().map(Token::string).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
