@@ -1,5 +1,6 @@
 //! Splits C++ text into words, punctuation and include names. It works on bytes, so any 8-bit encoding will do.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -106,8 +107,21 @@ pub fn partners(tokens: &[Token], open: &str, close: &str) -> Vec<Option<usize>>
     partners
 }
 
+/// The code that a course hands out, which is nobody's work.
+pub struct Given(Vec<Vec<String>>);
+
+impl Given {
+    pub fn new(starter: &BTreeMap<String, Vec<u8>>, headers: &BTreeMap<String, Vec<u8>>) -> Self {
+        Self(starter.values().chain(headers.values()).map(|bytes| bare_code(bytes)).collect())
+    }
+
+    pub fn has(&self, file: &[u8]) -> bool {
+        self.0.contains(&bare_code(file))
+    }
+}
+
 /// A file's code, whatever its encoding, layout and comments.
-pub fn bare_code(bytes: &[u8]) -> Vec<String> {
+fn bare_code(bytes: &[u8]) -> Vec<String> {
     tokens(crate::text::decode(bytes).as_bytes()).iter().map(Token::string).collect()
 }
 

@@ -2,7 +2,7 @@
 
 use super::Workshop;
 use super::source::{self, Source, file_name};
-use crate::lex::bare_code;
+use crate::lex::Given;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -108,9 +108,8 @@ pub fn candidates<'a>(workshop: &'a Workshop) -> Vec<Candidate<'a>> {
     let by_regular = tree.files.iter().filter(|(path, _)| !is_spare(path));
     let included: BTreeSet<_> = by_regular.flat_map(|(_, source)| &source.includes).collect();
     let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_lowercase();
-    let given: Vec<_> =
-        request.starter.values().chain(request.headers.values()).map(|bytes| bare_code(bytes)).collect();
-    let is_given = |path: &str| request.snapshot.files.get(path).is_some_and(|bytes| given.contains(&bare_code(bytes)));
+    let given = Given::new(request.starter, request.headers);
+    let is_given = |path: &str| request.snapshot.files.get(path).is_some_and(|bytes| given.has(bytes));
     let files =
         tree.files.keys().filter(|path| (source::is_unit(path) || source::is_header(path)) && !is_generated(path));
     let candidates = files.map(|file| {

@@ -7,9 +7,8 @@ use super::record::{Head, Look, Pin, Record};
 use super::settings::Route;
 use super::timeline::{self, Version, Witness};
 use super::{Classroom, FILE, Group};
-use crate::course::Assignment;
 use crate::error::{OrTrouble, Trouble};
-use crate::lex::bare_code;
+use crate::lex::Given;
 use crate::results::{Submission, files};
 use crate::source::git::{Mirror, Remote, Revision};
 use crate::source::{self, HandIn, NotFetched, Place, Selection, ids, kinds};
@@ -26,8 +25,7 @@ const CONNECTIONS: usize = 6;
 pub struct Collector<'a> {
     pub classroom: &'a Classroom,
     pub selection: &'a Selection,
-    /// Its starter and headers are nobody's work.
-    pub assignment: &'a Assignment,
+    pub given: Given,
 }
 
 /// When a repository is fetched.
@@ -274,17 +272,9 @@ impl Collector<'_> {
             // Grading will say what is wrong with it.
             Err(_) => return Some(Work { digest: commit.to_string(), on_topic: true }),
         };
-
-        let given: Vec<_> = self
-            .assignment
-            .starter
-            .values()
-            .chain(self.assignment.headers.values())
-            .map(|bytes| bare_code(bytes))
-            .collect();
-        let code = || snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path) <= kinds::Kind::Header);
-        code().find(|(_, bytes)| !given.contains(&bare_code(bytes)))?;
-        let mut own = code().filter(|(_, bytes)| !given.contains(&bare_code(bytes)));
+        let code = snapshot.files.iter().filter(|(path, _)| kinds::Kind::of(path) <= kinds::Kind::Header);
+        let mut own = code.filter(|(_, bytes)| !self.given.has(bytes)).peekable();
+        own.peek()?;
         let on_topic = own.any(|(path, bytes)| source::mentions_entry(path, bytes, &self.selection.entries));
         Some(Work { digest: snapshot.digest(), on_topic })
     }

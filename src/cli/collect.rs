@@ -4,6 +4,7 @@ use super::options::CourseArgs;
 use super::results_folder::warn;
 use crate::classroom::{self, Classroom, Collected, Collector, Refresh, deadline};
 use crate::error::{Error, Exit};
+use crate::lex::Given;
 use crate::source::{NotFetched, Place};
 
 #[derive(clap::Args)]
@@ -28,7 +29,8 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let assignment = course.assignment(&args.assignment)?;
     let classroom = Classroom::open(args.course.folder(), &course.assignment_ids())?;
     let selection = classroom::selection(&assignment, Some(&classroom.settings));
-    let collector = Collector { classroom: &classroom, selection: &selection, assignment: &assignment };
+    let given = Given::new(&assignment.starter, &assignment.headers);
+    let collector = Collector { classroom: &classroom, selection: &selection, given };
     let refresh = match (&args.git_ref, args.unpin) {
         (Some(name), _) => Refresh::Pin(name),
         (None, true) => Refresh::Unpin,

@@ -110,7 +110,6 @@ impl Args {
 }
 
 pub fn run(mut args: Args) -> Result<Exit, Error> {
-    args.checks.full |= args.is_whole_course() && args.own_work().is_none() && !args.quick;
     if args.slurm.slurm && !args.is_class() {
         return Err(Error::usage(
             "--slurm grades a class\n  remedy: pass --class or --roster, or run it beside a course.toml",
@@ -121,6 +120,7 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
         None if args.hand_in.is_none() && !args.is_class() => check::point_out_carried_copy(),
         None => {}
     }
+    args.checks.full |= args.is_whole_course() && !args.quick;
     let unnamed = || {
         Error::usage(
             "which assignment?\n  remedy: pass --assignment ID; `grade list` shows the ids and `grade --help` the rest",

@@ -2,7 +2,7 @@
 
 use super::results_folder::{Marker, ResultsFolder, say, warn};
 use crate::error::{Error, Exit};
-use crate::export::{handouts, list, mismatches};
+use crate::export::{handouts, mismatches, naming};
 use crate::results::{Graded, RELEASE_FOLDER, Store, number};
 use std::path::PathBuf;
 
@@ -91,13 +91,15 @@ fn refuse_unfinished(store: &Store, class: &[Graded], ungraded: &[String], accep
     }
     let line = |what: &str, applies: fn(&Graded) -> bool| {
         let students: Vec<_> = freezing.iter().filter(|one| applies(one)).map(|one| one.student.as_str()).collect();
-        if students.is_empty() { String::new() } else { format!("\n  {what}: {}", list(&students)) }
+        naming(what, &students)
     };
-    let ungraded = if ungraded.is_empty() { String::new() } else { format!("\n  not graded yet: {}", list(ungraded)) };
-    let lines = ungraded
-        + &line("pending or unchecked", |graded| !graded.is_settled())
-        + &line("provisional (grade again with --full)", Graded::is_provisional)
-        + &line("changed since marked", Graded::has_stale_marks);
+    let lines = [
+        naming("not graded yet", ungraded),
+        line("pending or unchecked", |graded| !graded.is_settled()),
+        line("provisional (grade again with --full)", Graded::is_provisional),
+        line("changed since marked", Graded::has_stale_marks),
+    ];
+    let lines: String = lines.iter().flatten().map(|line| format!("\n  {line}")).collect();
     if lines.is_empty() {
         return Ok(());
     }

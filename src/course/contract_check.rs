@@ -4,7 +4,6 @@ use super::contract::*;
 use super::document::Mistake;
 use super::files::Tree;
 use super::formula::{Formula, Scope};
-
 use std::collections::{BTreeMap, BTreeSet};
 
 type Checked = Result<(), Mistake>;

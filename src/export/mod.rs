@@ -98,7 +98,7 @@ fn caveats(class: &[Graded], fills_in: bool, so_far: bool) -> Vec<String> {
     };
     let about = |what: &str, applies: fn(&Graded) -> bool| {
         let students: Vec<&str> = class.iter().filter(|graded| applies(graded)).map(|g| g.student.as_str()).collect();
-        (!students.is_empty()).then(|| format!("{what}: {}", list(&students)))
+        naming(what, &students)
     };
     let caveats = [
         about(&format!("work is unchecked{left_empty}"), |graded| graded.has(Status::Unchecked)),
@@ -118,11 +118,12 @@ pub fn mismatches(store: &Store) -> Result<Vec<String>, Error> {
         ("in the class but without a result (grade the class again)", ungraded),
         ("not in the class as it was last graded (delete their folders if they have left)", not_enrolled),
     ];
-    Ok(kinds
-        .iter()
-        .filter(|(_, names)| !names.is_empty())
-        .map(|(what, names)| format!("{what}: {}", list(names)))
-        .collect())
+    Ok(kinds.iter().filter_map(|(what, names)| naming(what, names)).collect())
+}
+
+/// A line that says `what` of `names`, if there are any.
+pub fn naming(what: &str, names: &[impl Borrow<str>]) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{what}: {}", list(names)))
 }
 
 /// The first few, and a count of the rest.

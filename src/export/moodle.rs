@@ -1,7 +1,7 @@
 //! Moodle's offline grading worksheet. Its headings are in the teacher's language.
 
 use super::worksheet::{self, Person};
-use super::{Options, list, standing, verdict};
+use super::{Options, naming, standing, verdict};
 use crate::error::Error;
 use crate::report::escape::{cell, markup};
 use crate::report::{gradebook, student};
@@ -90,13 +90,12 @@ fn filled_in(
     let assigned = worksheet::assign(class, &people.collect::<Vec<_>>(), warnings)?;
 
     let decimal_sign = if below.iter().any(|row| row.cell(maximum_column).contains(',')) { "," } else { "." };
+    let changeable = header.column(&[CHANGEABLE]);
     let (mut rows, mut locked, mut replaced) = (vec![header.cells.clone()], Vec::new(), Vec::new());
     for (row, graded) in below.iter().zip(assigned) {
         let mut cells: Vec<String> = (0..header.cells.len()).map(|at| row.cell(at).to_owned()).collect();
         match graded.and_then(|one| Some((one, worksheet::grade(one, maximum, options)?))) {
-            Some((graded, _))
-                if header.column(&[CHANGEABLE]).is_some_and(|at| row.cell(at).eq_ignore_ascii_case("no")) =>
-            {
+            Some((graded, _)) if changeable.is_some_and(|at| row.cell(at).eq_ignore_ascii_case("no")) => {
                 locked.push(graded.student.as_str());
             }
             Some((graded, points)) => {
@@ -110,11 +109,8 @@ fn filled_in(
         }
         rows.push(cells);
     }
-    for (what, names) in
-        [("locked in Moodle, and left as they were", locked), ("earlier feedback comments are replaced", replaced)]
-    {
-        warnings.extend((!names.is_empty()).then(|| format!("{what}: {}", list(&names))));
-    }
+    warnings.extend(naming("locked in Moodle, and left as they were", &locked));
+    warnings.extend(naming("earlier feedback comments are replaced", &replaced));
     Ok(rows)
 }
 

@@ -1,6 +1,6 @@
 //! What Canvas's gradebook and Moodle's worksheet share: finding each student's row, and the grade to put there.
 
-use super::{Options, list};
+use super::{Options, naming};
 use crate::error::Error;
 use crate::report::gradebook;
 use crate::results::{Graded, Status, number};
@@ -96,8 +96,7 @@ pub fn assign<'g>(
         ("found in the worksheet by name only", by_name),
         ("in the worksheet without a result, and left as they were", ungraded.collect()),
     ];
-    let remarks = remarks.into_iter().filter(|(_, names)| !names.is_empty());
-    warnings.extend(remarks.map(|(what, names)| format!("{what}: {}", list(&names))));
+    warnings.extend(remarks.iter().filter_map(|(what, names)| naming(what, names)));
     Ok(assigned)
 }
 

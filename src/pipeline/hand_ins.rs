@@ -4,6 +4,7 @@ use super::Pipeline;
 use crate::classroom::{Classroom, Collector, Refresh};
 use crate::course::Assignment;
 use crate::error::Error;
+use crate::lex::Given;
 use crate::results::{Graded, Submission};
 use crate::snapshot::Snapshot;
 use crate::source::{self, HandIn, Selection, ids};
@@ -74,7 +75,7 @@ impl Candidates {
         selection: &Selection,
         only: &[String],
     ) -> Result<Self, Error> {
-        let collector = Collector { classroom, selection, assignment };
+        let collector = Collector { classroom, selection, given: Given::new(&assignment.starter, &assignment.headers) };
         let groups = classroom.groups(only)?;
         let found = collector.collect_all(&groups, Refresh::UntilPinned)?;
         let everyone = groups.iter().zip(&found).flat_map(|(group, collected)| {

@@ -85,8 +85,12 @@ fn overlap(timeline: &[Event]) -> Overlap {
 
 /// Locks and joins are not in the timeline. They show only in that no thread's run is ever cut into by another's.
 fn threads_take_turns(timeline: &[Event]) -> bool {
+    let on_host = || timeline.iter().filter(|event| event.host_thread != Event::IN_CALLBACK);
+    if BTreeSet::from_iter(on_host().map(|event| event.host_thread)).len() < 2 {
+        return false;
+    }
     let mut filler = None;
-    for event in timeline.iter().filter(|event| event.host_thread != Event::IN_CALLBACK) {
+    for event in on_host() {
         let thread = Some(event.host_thread);
         match event.action {
             Action::Fill { .. } => filler = thread,
