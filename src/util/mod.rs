@@ -4,6 +4,7 @@ pub mod access;
 pub mod apart;
 pub mod error;
 pub mod files;
+pub mod http;
 pub mod lex;
 pub mod scratch;
 pub mod simd;

@@ -2,21 +2,18 @@
 
 use super::pins::Wheel;
 use super::settings::Settings;
-use crate::util::error::{OrTrouble, Trouble};
-use base64::Engine;
+use crate::util::error::Trouble;
+use crate::util::http::{self, without_credentials};
 use indicatif::ProgressBar;
+use scraper::Html;
 use sha2::{Digest, Sha256};
 use std::error::Error;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::Path;
-use std::time::Duration;
-use ureq::tls::{self, ClientCert, PemItem, RootCerts, TlsConfig, TlsProvider};
-use ureq::{Agent, ResponseExt};
+use ureq::ResponseExt;
 use url::Url;
 
-const ATTEMPTS: u32 = 3;
-const SILENCE: Duration = Duration::from_secs(120);
 const LARGEST_PAGE: u64 = 32 << 20;
 const LARGEST_WHEEL: u64 = 1 << 30;
 
@@ -42,7 +39,8 @@ impl Downloader<'_> {
         let pages = self.settings.find_links.iter().cloned().chain(self.settings.indexes.iter().flat_map(project_page));
         let mut failures = String::new();
         for page in pages {
-            match retried(|| self.download(&self.link(&page, wheel)?, wheel, folder)) {
+            match http::retried(|| self.download(&self.link(&page, wheel)?, wheel, folder), |error| may_pass(&**error))
+            {
                 Ok(file) => return Ok(file),
                 Err(error) => failures += &format!("\n  {}: {error}", without_credentials(&page)),
             }
@@ -64,14 +62,11 @@ impl Downloader<'_> {
         }
         let (body, mut text) = (self.open(&page)?, Vec::new());
         body.reader.take(LARGEST_PAGE).read_to_end(&mut text)?;
-        let text = String::from_utf8_lossy(&text);
-        let names_it =
-            |link: &&str| link.split(['#', '?']).next().and_then(|path| path.rsplit('/').next()) == Some(&wheel.file);
-        let mut links = text
-            .split("href=")
-            .skip(1)
-            .filter_map(|rest| rest.trim_start_matches(['"', '\'']).split(['"', '\'', '>']).next());
-        let link = body.url.join(&links.find(names_it).ok_or("it does not list the file")?.replace("&amp;", "&"))?;
+        let html = Html::parse_document(&String::from_utf8_lossy(&text));
+        let anchors = html.root_element().descendent_elements().filter(|it| it.value().name() == "a");
+        let mut links = anchors.filter_map(|anchor| body.url.join(anchor.attr("href")?).ok());
+        let link = links.find(|link| link.path().rsplit('/').next() == Some(&wheel.file));
+        let link = link.ok_or("it does not list the file")?;
         if link.scheme() == "file" && page.scheme() != "file" {
             Err("it links to a local file".into())
         } else {
@@ -100,75 +95,24 @@ impl Downloader<'_> {
             let file = File::open(url.to_file_path().map_err(|()| "no such path")?)?;
             return Ok(Body { url: url.clone(), length: file.metadata()?.len(), reader: Box::new(file) });
         }
-        let mut request =
-            self.agent(url)?.get(without_credentials(url).as_str()).header("Accept", "text/html, */*;q=0.1");
+        let agent = self.settings.connection(url).agent()?;
+        let mut request = agent.get(without_credentials(url).as_str()).header("Accept", "text/html, */*;q=0.1");
         if let Some((user, password)) = self.settings.credentials(url) {
-            let secret = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
-            request = request.header("Authorization", format!("Basic {secret}"));
+            request = request.header("Authorization", http::basic(&user, &password));
         }
         let response = request.call()?;
+        if !response.status().is_success() {
+            return Err(ureq::Error::StatusCode(response.status().as_u16()).into());
+        }
         let (url, length) =
             (Url::parse(&response.get_uri().to_string())?, response.body().content_length().unwrap_or(0));
         Ok(Body { url, length, reader: Box::new(response.into_body().into_reader()) })
     }
-
-    fn agent(&self, url: &Url) -> Attempt<Agent> {
-        let settings = self.settings;
-        let roots = match &settings.certificates {
-            Some(path) if path.is_file() => RootCerts::new_with_certs(&read_pem(path)?.0),
-            _ => RootCerts::PlatformVerifier,
-        };
-        let client = settings.client_certificate.as_deref().map(read_pem).transpose()?;
-        let client = client.and_then(|(chain, key)| Some(ClientCert::new_with_certs(&chain, key?)));
-        // The pinned hashes vouch for the files even then.
-        let is_trusted = settings.trusted_hosts.iter().any(|host| host.split(':').next() == url.host_str());
-        let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).client_cert(client);
-        let mut config = Agent::config_builder()
-            .tls_config(tls.disable_verification(is_trusted).build())
-            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-            .timeout_connect(Some(SILENCE / 4))
-            .timeout_per_read(Some(SILENCE));
-        if let Some(proxy) = &settings.proxy {
-            config = config.proxy(Some(ureq::Proxy::new(proxy)?));
-        }
-        Ok(config.build().new_agent())
-    }
 }
 
-/// Tries again after what may be a passing fault of the network or the server.
-fn retried<T>(attempt: impl Fn() -> Attempt<T>) -> Attempt<T> {
-    let may_pass = |error: &(dyn Error + 'static)| match error.downcast_ref() {
-        Some(ureq::Error::StatusCode(status)) => *status >= 500 || *status == 429,
-        Some(other) => matches!(other, ureq::Error::Io(_) | ureq::Error::Timeout(_)),
-        None => error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() != io::ErrorKind::NotFound),
-    };
-    for pause in 1..ATTEMPTS {
-        match attempt() {
-            Err(error) if may_pass(&*error) => std::thread::sleep(Duration::from_millis(500) * pause),
-            result => return result,
-        }
-    }
-    attempt()
-}
-
-fn read_pem(path: &Path) -> Result<(Vec<tls::Certificate<'static>>, Option<tls::PrivateKey<'static>>), Trouble> {
-    let pem = fs::read(path).or_trouble(format_args!("read {}", path.display()))?;
-    let (mut certificates, mut key) = (Vec::new(), None);
-    for item in tls::parse_pem(&pem).flatten() {
-        match item {
-            PemItem::Certificate(certificate) => certificates.push(certificate),
-            PemItem::PrivateKey(found) => key = Some(found),
-            _ => {}
-        }
-    }
-    Ok((certificates, key))
-}
-
-fn without_credentials(url: &Url) -> Url {
-    let mut url = url.clone();
-    let _ = (url.set_username(""), url.set_password(None));
-    url.set_fragment(None);
-    url
+fn may_pass(error: &(dyn Error + 'static)) -> bool {
+    let broke_off = |error: &io::Error| error.kind() != io::ErrorKind::NotFound;
+    error.downcast_ref().is_some_and(http::may_pass) || error.downcast_ref().is_some_and(broke_off)
 }
 
 pub fn hex(bytes: &[u8]) -> String {

@@ -1,8 +1,11 @@
 //! Where and how the user's pip or uv would download.
 
+use crate::util::{http, text};
+use ini::{Ini, ParseOption};
+use netrc::Netrc;
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use url::Url;
 
 const PYPI: &str = "https://pypi.org/simple/";
@@ -20,7 +23,7 @@ pub struct Settings {
     pub trusted_hosts: Vec<String>,
     /// pip's own setting. Otherwise the usual variables apply.
     pub proxy: Option<String>,
-    pub netrc: String,
+    pub netrc: Netrc,
 }
 
 impl Settings {
@@ -46,7 +49,17 @@ impl Settings {
             client_certificate: sources.pip("client-cert").or(variable(&["SSL_CLIENT_CERT"])).map(PathBuf::from),
             trusted_hosts: list("trusted-host", &["UV_INSECURE_HOST"]),
             proxy: sources.pip("proxy"),
-            netrc: netrc.and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default(),
+            netrc: netrc.and_then(|path| parsed(&path, str::parse)).unwrap_or_default(),
+        }
+    }
+
+    pub fn connection(&self, url: &Url) -> http::Options {
+        http::Options {
+            certificates: self.certificates.clone().filter(|path| path.is_file()),
+            client_certificate: self.client_certificate.clone(),
+            // The pinned hashes vouch for the files even then.
+            accepts_any_certificate: self.trusted_hosts.iter().any(|host| host.split(':').next() == url.host_str()),
+            proxy: self.proxy.clone(),
         }
     }
 
@@ -58,12 +71,8 @@ impl Settings {
         if let Some(known) = same_server.find(|it| !it.username().is_empty()) {
             return Some((decoded(known.username()), decoded(known.password().unwrap_or_default())));
         }
-        let words: Vec<_> = self.netrc.split_whitespace().collect();
-        let machine = words
-            .split(|&word| word == "machine" || word == "default")
-            .find(|it| it.first().copied() == url.host_str())?;
-        let value = |key: &str| machine.windows(2).find(|pair| pair[0] == key).map(|pair| pair[1].to_owned());
-        Some((value("login")?, value("password").unwrap_or_default()))
+        let machine = self.netrc.hosts.get(url.host_str()?).filter(|it| !it.login.is_empty())?;
+        Some((machine.login.clone(), machine.password.clone()))
     }
 }
 
@@ -141,31 +150,32 @@ fn pip_files(environment: &Environment) -> BTreeMap<String, String> {
         environment.get("VIRTUAL_ENV").map(|folder| PathBuf::from(folder).join("pip.conf")),
         named,
     ];
-    let texts: Vec<_> = paths
-        .into_iter()
-        .flatten()
-        .flat_map(fs::read)
-        .map(|bytes| crate::util::text::decode(&bytes).into_owned())
-        .collect();
+    let files = Vec::from_iter(paths.into_iter().flatten().filter_map(|path| parsed(&path, pip_file)));
     let sections = ["global", "download", "install"].into_iter();
-    sections.flat_map(|section| texts.iter().flat_map(move |text| ini_section(text, section))).collect()
+    let sections = sections.flat_map(|name| files.iter().filter_map(move |file| file.section(Some(name))));
+    let settings = sections.flat_map(|section| section.iter());
+    settings.map(|(key, value)| (key.to_lowercase().replace('_', "-"), value.to_owned())).collect()
 }
 
-fn ini_section(text: &str, wanted: &str) -> Vec<(String, String)> {
-    let (mut settings, mut inside): (Vec<(String, String)>, _) = (Vec::new(), false);
-    for line in text.lines().filter(|line| !line.trim_start().starts_with(['#', ';'])) {
-        if let Some(section) = line.trim().strip_prefix('[') {
-            inside = section.trim_end_matches(']') == wanted;
-        } else if !inside {
-        } else if let Some((_, value)) =
-            settings.last_mut().filter(|_| line.starts_with([' ', '\t']) && !line.contains(" = "))
-        {
-            *value = format!("{value} {}", line.trim()).trim().to_owned();
-        } else if let Some((key, value)) = line.split_once(['=', ':']) {
-            settings.push((key.trim().to_lowercase().replace('_', "-"), value.trim().to_owned()));
-        }
-    }
-    settings
+/// To Python, comments and keys may be indented too. To `Ini`, every indented line continues a value.
+fn pip_file(text: &str) -> Result<Ini, ini::ParseError> {
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';']));
+    let first_key = lines.clone().find(|line| !line.trim_start().starts_with('[')).unwrap_or_default();
+    let margin = first_key.strip_suffix(first_key.trim_start()).unwrap_or_default();
+    let text = Vec::from_iter(lines.map(|line| line.strip_prefix(margin).unwrap_or(line))).join("\n");
+    let as_python = ParseOption {
+        enabled_quote: false,
+        enabled_escape: false,
+        enabled_indented_mutiline_value: true,
+        ..ParseOption::default()
+    };
+    Ini::load_from_str_opt(&text, as_python)
+}
+
+/// The parser's own message is left out, since it may quote a password.
+fn parsed<T, E>(path: &Path, parse: fn(&str) -> Result<T, E>) -> Option<T> {
+    let settings = parse(&text::decode(&fs::read(path).ok()?));
+    settings.inspect_err(|_| eprintln!("warning: {} is not well formed, and is ignored", path.display())).ok()
 }
 
 #[cfg(test)]
@@ -201,15 +211,24 @@ mod tests {
     }
 
     #[test]
+    fn pip_conf_may_be_indented_and_commented() {
+        let text = "[install]\r\n  # ours\r\n  Index-URL=https://a.test/simple\r\n  extra-index-url =\r\n    https://b.test\r\n    \
+                    ; https://old.test\r\n    https://c.test\r\n\r\n[global]\r\n  index-url = https://d.test\r\n  cert = /o'neil\\a.pem";
+        let settings = settings(&[("PIP_CONFIG_FILE", text)], &[]);
+        assert_eq!(hosts(&settings), ["a.test", "b.test", "c.test"]);
+        assert_eq!(settings.certificates, Some("/o'neil\\a.pem".into()));
+    }
+
+    #[test]
     fn credentials_go_only_to_their_own_server() {
         let files = [
             ("UV_CONFIG_FILE", "[[index]]\nname = 'my-lab'\nurl = 'https://a.test/simple'\ndefault = true"),
-            ("NETRC", "machine b.test login bo password pw"),
+            ("NETRC", "# machine c.test login old\nmachine b.test login bo password \"p w\"\ndefault login any"),
         ];
         let settings = settings(&files, &[("UV_INDEX_MY_LAB_USERNAME", "al"), ("UV_INDEX_MY_LAB_PASSWORD", "p@%41")]);
         let of = |url| settings.credentials(&Url::parse(url).unwrap());
         assert_eq!(of("https://a.test/files/x.whl"), Some(("al".into(), "p@%41".into())));
-        assert_eq!(of("https://b.test/x.whl"), Some(("bo".into(), "pw".into())));
+        assert_eq!(of("https://b.test/x.whl"), Some(("bo".into(), "p w".into())));
         assert_eq!([of("http://a.test/x.whl"), of("https://c.test/x.whl")], [None, None]);
     }
 }

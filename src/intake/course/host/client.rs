@@ -2,12 +2,12 @@
 
 use crate::intake::source::git::Secret;
 use crate::util::error::Trouble;
+use crate::util::http;
 use serde_json::Value;
 use std::time::Duration;
 use ureq::http::{HeaderMap, Method, Request};
 
-/// The pauses before each further attempt after a failure that may pass.
-const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(3)];
+const PATIENCE: Duration = Duration::from_secs(60);
 const RATE_LIMIT_WAITS: usize = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 const MAX_PAGES: usize = 500;
@@ -39,6 +39,11 @@ pub fn unless_denied<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure
         Err(Failure::Denied(_)) => Ok(None),
         other => other.map(Some),
     }
+}
+
+struct Failed {
+    failure: Failure,
+    may_pass: bool,
 }
 
 struct Reply {
@@ -75,16 +80,7 @@ impl Reply {
 
 impl Client {
     pub fn new(api: &str, token: Option<Secret>) -> Self {
-        let tls = ureq::tls::TlsConfig::builder()
-            .provider(ureq::tls::TlsProvider::NativeTls)
-            .root_certs(ureq::tls::RootCerts::PlatformVerifier);
-        let config = ureq::Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .redirect_auth_headers(ureq::config::RedirectAuthHeaders::SameHost)
-            .timeout_global(Some(Duration::from_secs(60)))
-            .user_agent(concat!("grade/", env!("CARGO_PKG_VERSION")));
-        Self { agent: config.build().into(), api: api.trim_end_matches('/').to_owned(), token }
+        Self { agent: http::agent(), api: api.trim_end_matches('/').to_owned(), token }
     }
 
     /// The items of every page.
@@ -92,7 +88,7 @@ impl Client {
         let mut items = Vec::new();
         let mut next = query.to_owned();
         for page in 1..=MAX_PAGES {
-            let reply = self.call(Method::GET, &format!("{path}?{next}"), None, &PAUSES)?;
+            let reply = self.call(Method::GET, &format!("{path}?{next}"), None)?;
             let found: Option<Vec<Value>> = serde_json::from_str(&reply.body).map_err(|_| {
                 Failure::Other(self.trouble(path, "the answer is no JSON list").remedy("check the host's kind and url"))
             })?;
@@ -111,7 +107,7 @@ impl Client {
     }
 
     pub fn text(&self, path: &str) -> Result<String, Failure> {
-        Ok(self.call(Method::GET, path, None, &PAUSES)?.body)
+        Ok(self.call(Method::GET, path, None)?.body)
     }
 
     pub fn get(&self, path: &str) -> Result<Value, Failure> {
@@ -121,43 +117,53 @@ impl Client {
 
     /// For a request that may be repeated without harm.
     pub fn set(&self, method: Method, path: &str, body: &Value) -> Result<(), Failure> {
-        self.call(method, path, Some(body), &PAUSES).map(drop)
+        self.call(method, path, Some(body)).map(drop)
     }
 
     /// For a request that adds something. It may have gone through although it seemed to fail, so it is not repeated.
     pub fn add(&self, method: Method, path: &str, body: &Value) -> Result<(), Failure> {
-        self.call(method, path, Some(body), &[]).map(drop)
+        self.once(&method, path, Some(body)).map(drop).map_err(|failed| failed.failure)
     }
 
-    fn call(&self, method: Method, path: &str, body: Option<&Value>, pauses: &[Duration]) -> Result<Reply, Failure> {
-        let (mut pauses, mut waits) = (pauses.iter(), 0);
+    fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply, Failure> {
+        http::retried(|| self.once(&method, path, body), |failed| failed.may_pass).map_err(|failed| failed.failure)
+    }
+
+    /// A request that a rate limit turned away has had no effect, so it is sent again in any case.
+    fn once(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply, Failed> {
+        let lasting = |failure| Failed { failure, may_pass: false };
+        let mut waits = 0;
         loop {
-            let cause = match self.attempt(&method, path, body) {
-                Ok(reply) if reply.status < 300 => return Ok(reply),
-                Ok(reply) => match reply.wait() {
-                    Some(wait) if wait <= LONGEST_WAIT && waits < RATE_LIMIT_WAITS => {
-                        anstream::eprintln!("waiting {} s for the rate limit of {}", wait.as_secs(), self.api);
-                        waits += 1;
-                        std::thread::sleep(wait);
-                        continue;
-                    }
-                    Some(wait) => {
-                        let remedy = format!("run the same command again in {} minutes", wait.as_secs().div_ceil(60));
-                        return Err(Failure::Other(self.trouble(path, "the rate limit is spent").remedy(remedy)));
-                    }
-                    None if reply.status >= 500 => format!("status {}", reply.status),
-                    None => return Err(self.refusal(path, &reply)),
-                },
-                Err(ureq::Error::BodyExceedsLimit(_)) => {
-                    return Err(Failure::Rejected(self.trouble(path, "the answer is too large")));
+            let reply = self.attempt(method, path, body).map_err(|error| self.unanswered(path, &error))?;
+            match reply.wait() {
+                Some(wait) if wait <= LONGEST_WAIT && waits < RATE_LIMIT_WAITS => {
+                    anstream::eprintln!("waiting {} s for the rate limit of {}", wait.as_secs(), self.api);
+                    waits += 1;
+                    std::thread::sleep(wait);
                 }
-                Err(error) => error.to_string(),
-            };
-            let Some(pause) = pauses.next() else {
-                return Err(Failure::Other(self.trouble(path, &cause).remedy("run the same command again later")));
-            };
-            std::thread::sleep(*pause);
+                Some(wait) => {
+                    let remedy = format!("run the same command again in {} minutes", wait.as_secs().div_ceil(60));
+                    return Err(lasting(Failure::Other(self.trouble(path, "the rate limit is spent").remedy(remedy))));
+                }
+                None if reply.status < 300 => return Ok(reply),
+                None if reply.status >= 500 => {
+                    return Err(self.unanswered(path, &ureq::Error::StatusCode(reply.status)));
+                }
+                None => return Err(lasting(self.refusal(path, &reply))),
+            }
         }
+    }
+
+    fn unanswered(&self, path: &str, error: &ureq::Error) -> Failed {
+        let other = |cause: String, remedy| Failure::Other(self.trouble(path, &cause).remedy(remedy));
+        let later = "run the same command again later";
+        let failure = match error {
+            ureq::Error::BodyExceedsLimit(_) => Failure::Rejected(self.trouble(path, "the answer is too large")),
+            ureq::Error::StatusCode(status) => other(format!("status {status}"), later),
+            _ if http::is_about_tls(error) => other(error.to_string(), http::TRUST),
+            _ => other(error.to_string(), later),
+        };
+        Failed { failure, may_pass: http::may_pass(error) }
     }
 
     fn attempt(&self, method: &Method, path: &str, body: Option<&Value>) -> Result<Reply, ureq::Error> {
@@ -169,9 +175,12 @@ impl Client {
             Some(body) => {
                 let request = request.header("content-type", "application/json").body(body.to_string())?;
                 // A redirection would turn it into a GET, whose success would pass for this one's.
-                self.agent.run(self.agent.configure_request(request).max_redirects(0).build())
+                self.agent
+                    .run(self.agent.configure_request(request).timeout_global(Some(PATIENCE)).max_redirects(0).build())
             }
-            None => self.agent.run(request.body(())?),
+            None => {
+                self.agent.run(self.agent.configure_request(request.body(())?).timeout_global(Some(PATIENCE)).build())
+            }
         };
         let (head, mut body) = response?.into_parts();
         let body = String::from_utf8_lossy(&body.read_to_vec()?).into_owned();
