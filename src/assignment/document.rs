@@ -58,14 +58,17 @@ impl Document {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        let mut table = DeTable::parse(&self.text).map_err(|error| self.rejected(&error))?;
+        T::deserialize(toml::de::Deserializer::from(self.table()?)).map_err(|error| self.rejected(&error, &[]))
+    }
+
+    /// All but the format's version, which is checked.
+    pub(super) fn table(&self) -> Result<toml::Spanned<DeTable<'_>>, Error> {
+        let mut table = DeTable::parse(&self.text).map_err(|error| self.rejected(&error, &[]))?;
         let version = table.get_mut().remove("version");
         let number = version.as_ref().and_then(|value| value.get_ref().as_integer()?.as_str().parse::<i64>().ok());
         let at = version.as_ref().map_or(0, |value| value.span().start);
         match number {
-            Some(1..=VERSION) => {
-                T::deserialize(toml::de::Deserializer::from(table)).map_err(|error| self.rejected(&error))
-            }
+            Some(1..=VERSION) => Ok(table),
             Some(newer) if newer > VERSION => {
                 Err(self.error(at, &format!("format version {newer} is newer than this grade"), "upgrade grade"))
             }
@@ -95,7 +98,8 @@ impl Document {
         self.error(at, &mistake.what, &mistake.remedy)
     }
 
-    fn rejected(&self, error: &toml::de::Error) -> Error {
+    /// `other_keys` are allowed at the place of the error too, though its type does not know them.
+    pub(super) fn rejected(&self, error: &toml::de::Error, other_keys: &[&str]) -> Error {
         let (message, at) = (error.message(), error.span().map_or(0, |span| span.start));
         let line = self.text.lines().nth(self.line_at(at)).unwrap_or_default();
         let outside_text = line.split(['"', '\'', '#']).next().unwrap_or_default();
@@ -110,7 +114,11 @@ impl Document {
             Some((name, known)) if message.starts_with("unknown ") => {
                 let what =
                     message.split(", expected").next().unwrap_or(message).replace("unknown field", "unknown key");
-                self.error(at, &what.replace("unknown variant", "unknown value"), &suggestion(name, known))
+                self.error(
+                    at,
+                    &what.replace("unknown variant", "unknown value"),
+                    &suggestion(name, &[known, other_keys].concat()),
+                )
             }
             Some((name, _)) if message.starts_with("missing field") => {
                 self.error(at, &format!("`{name}` is missing"), &format!("add `{name} = ...` here"))

@@ -12,6 +12,7 @@ pub mod plan;
 pub mod project;
 pub mod rubric;
 mod rubric_check;
+pub mod rule;
 pub mod verdicts;
 pub mod whole_program;
 
@@ -24,6 +25,7 @@ use document::{Document, Mistake};
 use files::{Files, subtree};
 use plan::Plan;
 use rubric::Rubric;
+use rule::Key;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use verdicts::Verdicts;
@@ -34,6 +36,7 @@ pub const WHOLE_PROGRAM_STARTER: &str = "whole-program";
 #[derive(Debug, Clone)]
 pub struct Catalog {
     files: Files,
+    rules: &'static [Key],
 }
 
 /// Everything that belongs to one assignment, read and checked.
@@ -56,19 +59,29 @@ pub struct Assignment {
     pub plan: Plan,
     /// Changes whenever anything does that a verdict depends on.
     pub digest: String,
+    rules: &'static [Key],
 }
 
 impl Catalog {
-    /// The built-in course, with `folder`'s own files taking precedence.
-    pub fn open(folder: &Path) -> Result<Self, Error> {
+    /// The built-in course, with `folder`'s own files taking precedence. Its rubrics may set the `rules`.
+    pub fn open(folder: &Path, rules: &'static [Key]) -> Result<Self, Error> {
         if !folder.is_dir() {
             return Err(Error::usage(format!("the course folder {} does not exist", folder.display())));
         }
-        Ok(Self { files: Files { folder: Some(folder.to_owned()) } })
+        Ok(Self { files: Files { folder: Some(folder.to_owned()) }, rules })
     }
 
-    pub fn built_in() -> Self {
-        Self { files: Files { folder: None } }
+    pub fn built_in(rules: &'static [Key]) -> Self {
+        Self { files: Files { folder: None }, rules }
+    }
+
+    pub fn open_or_built_in(folder: Option<&Path>, rules: &'static [Key]) -> Result<Self, Error> {
+        folder.map_or_else(|| Ok(Self::built_in(rules)), |folder| Self::open(folder, rules))
+    }
+
+    /// The assignments of the course in `folder`, for those who read none of them.
+    pub fn ids_in(folder: &Path) -> Result<BTreeSet<String>, Error> {
+        Ok(Self::open(folder, &[])?.assignment_ids())
     }
 
     /// Whether the binary holds a file with this path in a course.
@@ -103,7 +116,7 @@ impl Catalog {
         };
         let (contract_file, rubric_file) =
             (document(format!("assignments/{id}/assignment.toml"))?, document(format!("rubrics/{id}.toml"))?);
-        let (mut contract, rubric): (Contract, Rubric) = (contract_file.parse()?, rubric_file.parse()?);
+        let (mut contract, rubric): (Contract, _) = (contract_file.parse()?, Rubric::read(&rubric_file, self.rules)?);
         let files = self.files.assignment(id)?;
         let lists = contract_check::read_lists(&contract, &files).map_err(|mistake| contract_file.explain(mistake))?;
         let checked = match &contract.project {
@@ -131,6 +144,7 @@ impl Catalog {
             rubric_text: rubric_file.text,
             files,
             reference_sources,
+            rules: self.rules,
         })
     }
 
@@ -180,7 +194,7 @@ impl Assignment {
 
     /// Whether it is one of the grader's own, with nothing changed that grades depend on.
     pub fn is_built_in(&self) -> bool {
-        Catalog::built_in().assignment(&self.id).is_ok_and(|built_in| built_in.digest == self.digest)
+        Catalog::built_in(self.rules).assignment(&self.id).is_ok_and(|built_in| built_in.digest == self.digest)
     }
 
     pub fn max_points(&self) -> f64 {

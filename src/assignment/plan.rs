@@ -4,7 +4,8 @@ use super::arguments::{Arguments, Passing};
 use super::contract::{self, Case, Contract, GeneratorSpec, Input, Many, Output, Prints, Size};
 use super::formula::{Formula, Scope};
 use super::project::Project;
-use super::rubric::{self, Blocks, Column, Libraries, Others, OverSeeds, Requirement, Rubric, Speed, Thresholds};
+use super::rubric::{self, Column, Libraries, Others, Rubric};
+use super::rule::Setting;
 use super::whole_program::{JobBlocks, JobOutput, WholeProgram};
 use super::{Tree, subtree};
 use crate::model::evidence::Reason;
@@ -119,28 +120,14 @@ pub struct Criterion {
     pub points: f64,
     /// Without one, a person marks it.
     pub part: Option<String>,
-    /// The first that is broken explains the others.
-    pub rules: Vec<Rule>,
+    /// What it asks beyond a right answer, by key. The first rule that is broken explains the others.
+    pub rules: Vec<(&'static str, Arc<dyn Setting>)>,
     pub partial: BTreeMap<Reason, f64>,
     pub per_case: bool,
     pub other_libraries: Others,
     pub show: Vec<Column>,
     pub sweep: Vec<String>,
     pub times: Vec<String>,
-}
-
-/// What a criterion asks beyond a right answer.
-#[derive(Debug, Clone)]
-pub enum Rule {
-    OnGpu,
-    Parallel,
-    Blocks(Blocks),
-    Require(Requirement),
-    Overlap,
-    OverSeeds(OverSeeds),
-    NoLeaks,
-    BankConflicts(Thresholds),
-    Speed(Speed),
 }
 
 impl Plan {
@@ -319,31 +306,12 @@ impl Job {
 
 impl Criterion {
     fn of(criterion: &rubric::Criterion, other_libraries: Others) -> Self {
-        let it = criterion.clone();
-        let first =
-            [it.on_gpu.then_some(Rule::OnGpu), it.parallel.then_some(Rule::Parallel), it.blocks.map(Rule::Blocks)];
-        let last = [
-            it.overlap.then_some(Rule::Overlap),
-            it.over_seeds.map(Rule::OverSeeds),
-            it.no_leaks.then_some(Rule::NoLeaks),
-            it.bank_conflicts.map(Rule::BankConflicts),
-            it.speed.map(Rule::Speed),
-        ];
-        let required = it.require.into_iter().map(Rule::Require);
-        let rules = first.into_iter().flatten().chain(required).chain(last.into_iter().flatten()).collect();
-        let rubric::Criterion { id, title, points, part, partial, per_case, show, sweep, times, .. } = it;
+        let rubric::Criterion { id, title, points, part, rules, partial, per_case, show, sweep, times, .. } =
+            criterion.clone();
         Self { id, title, points, part, rules, partial, per_case, other_libraries, show, sweep, times }
     }
 
     pub fn is_manual(&self) -> bool {
         self.part.is_none()
-    }
-
-    pub fn speed(&self) -> Option<&Speed> {
-        self.rules.iter().find_map(|rule| if let Rule::Speed(speed) = rule { Some(speed) } else { None })
-    }
-
-    pub fn forbids_leaks(&self) -> bool {
-        self.rules.iter().any(|rule| matches!(rule, Rule::NoLeaks))
     }
 }

@@ -1,9 +1,15 @@
 //! `rubrics/ID.toml`: what earns points.
 
+use super::document::Document;
 use super::formula::Formula;
+use super::rule::{Key, Setting};
 use crate::model::evidence::Reason;
+use crate::util::error::Error;
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use toml::Spanned;
+use toml::de::{DeValue, Deserializer};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,20 +62,9 @@ pub struct Criterion {
     pub manual: bool,
     /// The part whose cases must come out right.
     pub part: Option<String>,
-    #[serde(default)]
-    pub on_gpu: bool,
-    #[serde(default)]
-    pub parallel: bool,
-    pub blocks: Option<Blocks>,
-    #[serde(default)]
-    pub overlap: bool,
-    #[serde(default)]
-    pub no_leaks: bool,
-    pub bank_conflicts: Option<Thresholds>,
-    #[serde(default)]
-    pub require: Vec<Requirement>,
-    pub over_seeds: Option<OverSeeds>,
-    pub speed: Option<Speed>,
+    /// By their keys, in the order of the keys that the rubric was read with.
+    #[serde(skip)]
+    pub rules: Vec<(&'static str, Arc<dyn Setting>)>,
     /// The points kept when the criterion fails for one of these reasons.
     #[serde(default)]
     pub partial: BTreeMap<Reason, f64>,
@@ -90,92 +85,34 @@ pub struct Criterion {
     pub times: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Blocks {
-    One,
-    Many,
-}
-
-/// Up to `pass` a ratio passes, and above `fail` it fails.
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Thresholds {
-    pub pass: f64,
-    pub fail: f64,
-}
-
-/// Points by time, as a multiple of the reference's or the solution's: in a line from `pass` to `fail`, or in tiers.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Speed {
-    pub pass: Option<f64>,
-    pub fail: Option<f64>,
-    /// The fastest first.
-    #[serde(default)]
-    pub tiers: Vec<Tier>,
-    /// In a project, the words before the time that the course's code prints.
-    pub printed: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tier {
-    pub within: f64,
-    pub points: f64,
-}
-
-/// Bounds that a measured figure must keep.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Requirement {
-    pub name: String,
-    pub figure: Formula,
-    pub min: Option<Formula>,
-    pub max: Option<Formula>,
-    /// The cases that it holds for, if not all.
-    #[serde(default)]
-    pub cases: Vec<String>,
-    #[serde(default)]
-    pub otherwise: Others,
-    pub reason: Option<Reason>,
-    pub hint: Option<String>,
-}
-
-impl Requirement {
-    /// The figures and parameters in its formulas.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        [&self.figure].into_iter().chain(&self.min).chain(&self.max).flat_map(Formula::names)
-    }
-
-    /// Whether accesses that feed nothing could meet it.
-    pub fn asks_for_accesses(&self) -> bool {
-        let counts_accesses = |name| crate::model::evidence::Feeding::default().figure(name).is_some();
-        self.min.is_some() && self.figure.names().into_iter().any(counts_accesses)
-    }
-
-    pub fn names_exchanges(&self) -> bool {
-        self.names().any(|name| crate::model::evidence::EXCHANGE_FIGURES.contains(&name))
-    }
-
-    pub fn holds_for(&self, case: &str) -> bool {
-        self.cases.is_empty() || self.cases.iter().any(|name| name == case)
-    }
-}
-
-/// Rules for the values that a randomised function returns over the repeats of a case.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct OverSeeds {
-    /// The limit for the root mean square of the errors; `repeat` is the number of calls.
-    pub max_rms_error: Formula,
-    /// How far apart the values of two calls with the same arguments may be.
-    pub same_within: Option<Formula>,
-}
-
 #[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Column {
     pub name: String,
     pub figure: Formula,
+}
+
+impl Rubric {
+    /// Takes the rules' keys out of each criterion, so that all keys that remain must be its own.
+    pub(super) fn read(document: &Document, keys: &[Key]) -> Result<Self, Error> {
+        let (mut table, mut settings, mut own_keys) = (document.table()?, Vec::new(), Vec::new());
+        if let Some(DeValue::Array(criteria)) = table.get_mut().get_mut("criterion").map(Spanned::get_mut) {
+            for (index, criterion) in criteria.iter_mut().enumerate() {
+                let DeValue::Table(criterion) = criterion.get_mut() else { continue };
+                settings.extend(keys.iter().filter_map(|key| Some((index, key, criterion.remove(key.name())?))));
+                own_keys.extend(criterion.keys().map(Spanned::span));
+            }
+        }
+        let mut rubric = Self::deserialize(Deserializer::from(table)).map_err(|error| {
+            let is_in_criterion = error.span().is_some_and(|span| own_keys.contains(&span));
+            document.rejected(&error, &Vec::from_iter(keys.iter().map(Key::name).filter(|_| is_in_criterion)))
+        })?;
+        for (index, key, value) in settings {
+            let written = value.get_ref();
+            let is_off = written.as_bool() == Some(false) || written.as_array().is_some_and(|list| list.is_empty());
+            let setting = (key.read)(value.into()).map_err(|error| document.rejected(&error, &[]))?;
+            rubric.criteria[index].rules.extend((!is_off).then_some((key.name(), setting)));
+        }
+        Ok(rubric)
+    }
 }

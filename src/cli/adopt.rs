@@ -4,6 +4,7 @@ use super::options::{CheckArgs, CourseArgs, MachineArgs};
 use super::results_folder::{say, warn};
 use super::verify;
 use crate::assignment::{Assignment, Catalog};
+use crate::judge::RULES;
 use crate::judge::Survey;
 use crate::util::error::{Error, Exit, OrTrouble, Trouble};
 use crate::util::scratch::Scratch;
@@ -84,7 +85,7 @@ impl Args {
         write_new(trial.path(), &draft.files())?;
         let shortened =
             |error: Error| Error::usage(error.to_string().replace(&format!("{}/", trial.path().display()), ""));
-        let assignment: Assignment = Catalog::open(trial.path())?.assignment(&draft.id).map_err(shortened)?;
+        let assignment: Assignment = Catalog::open(trial.path(), RULES)?.assignment(&draft.id).map_err(shortened)?;
         Grader::new(&assignment, tools, self.checks.options(&self.machine, seed, 1)).judge()?.survey()
     }
 }

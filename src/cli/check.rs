@@ -7,6 +7,7 @@ use crate::gradebook::export::naming;
 use crate::gradebook::report::Reports;
 use crate::gradebook::results::Store;
 use crate::intake::source::{self, HandIn, NotFetched, Selection};
+use crate::judge::RULES;
 use crate::model::result::Graded;
 use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Exit};
@@ -48,9 +49,9 @@ impl Work {
     /// The assignment that the working folder is in. At the top of a repository for the whole term, all that are begun.
     /// A named assignment is never read from the folder that is checked.
     pub fn find(request: &Request) -> Result<Vec<Self>, Error> {
-        let named_course = || request.course.course.as_deref().map(Catalog::open);
+        let named_course = || request.course.course.as_deref().map(|folder| Catalog::open(folder, RULES));
         if let Some(id) = request.assignment {
-            let course = named_course().unwrap_or_else(|| Ok(Catalog::built_in()))?;
+            let course = named_course().unwrap_or_else(|| Ok(Catalog::built_in(RULES)))?;
             return Ok(vec![Self::new(
                 ".".into(),
                 None,

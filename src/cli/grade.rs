@@ -12,6 +12,7 @@ use crate::gradebook::report::Reports;
 use crate::gradebook::results::{Checkout, ClassSource, Store};
 use crate::intake::course::{self, Class, Collector, Course, Deciding, Lateness};
 use crate::intake::source::{self, HandIn, Place, Selection};
+use crate::judge::RULES;
 use crate::model::result::{Graded, Open};
 use crate::util::error::{Error, Exit, Trouble};
 use crate::workflow::pipeline::{self, Candidate, Grader, Pipeline};
@@ -274,7 +275,7 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     if args.is_whole_course() && args.course.course.is_none() {
         course::check_is_own(args.course.folder())?;
     }
-    let course = args.course_folder().map_or_else(|| Ok(Catalog::built_in()), Catalog::open)?;
+    let course = Catalog::open_or_built_in(args.course_folder(), RULES)?;
     let id = args.assignment.as_deref().ok_or_else(unnamed)?;
     let assignment = course.assignment(id);
     if args.is_class() {

@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let assignment = args.course.open()?.assignment(&args.assignment)?;
     args.course.check_not_below(&assignment.id)?;
     assignment.check_is_verified()?;
-    if let Some(criterion) = assignment.rubric.criteria.iter().find(|criterion| criterion.speed.is_some()) {
+    if let Some(criterion) = assignment.plan.criteria.iter().find(|criterion| crate::judge::is_timed(criterion)) {
         return Err(Error::usage(format!(
             "{} scores speed, which needs a GPU, so no submission could get a score\n  remedy: take `speed` out of the rubric, or make that criterion manual",
             criterion.id

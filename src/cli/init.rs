@@ -2,6 +2,7 @@
 
 use crate::assignment::Catalog;
 use crate::intake::course::{self, host::Kind};
+use crate::judge::RULES;
 use crate::util::error::{Error, Exit};
 use crate::util::files;
 use jiff::tz::TimeZone;
@@ -104,7 +105,7 @@ fn template(args: &Args, zone: Option<&str>) -> String {
         }
         None => "# [host]\n# kind = \"github\"\n# url = \"https://github.com\"\n# token_env = \"GITHUB_TOKEN\"".into(),
     };
-    let course = Catalog::open(&args.folder).unwrap_or_else(|_| Catalog::built_in());
+    let course = Catalog::open(&args.folder, RULES).unwrap_or_else(|_| Catalog::built_in(RULES));
     let today = jiff::ZonedDateTime::now().date();
     let deadlines: String =
         course.assignment_ids().iter().map(|id| format!("# \"{id}\" = \"{today} 23:59\"\n")).collect();

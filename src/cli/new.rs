@@ -3,6 +3,7 @@
 use super::options::CourseArgs;
 use super::results_folder::say;
 use crate::assignment::Catalog;
+use crate::judge::RULES;
 use crate::util::error::{Error, Exit};
 use crate::workflow::scaffold::{skeleton, write_new};
 
@@ -19,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Error> {
     let files = if args.rubric {
-        let built_in = Catalog::built_in().assignment(&args.id)?;
+        let built_in = Catalog::built_in(RULES).assignment(&args.id)?;
         [(format!("rubrics/{}.toml", built_in.id), built_in.rubric_text.into_bytes())].into()
     } else {
         skeleton::files(&args.course.open()?, &args.id)?

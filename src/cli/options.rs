@@ -3,6 +3,7 @@
 use crate::assignment::Catalog;
 use crate::execute::device::Choice;
 use crate::gradebook::results::Store;
+use crate::judge::RULES;
 use crate::judge::{Allowance, Settings};
 use crate::util::error::Error;
 use crate::workflow::pipeline::{Options, ToolOptions};
@@ -25,7 +26,7 @@ impl CourseArgs {
     }
 
     pub fn open(&self) -> Result<Catalog, Error> {
-        Catalog::open(self.folder())
+        Catalog::open(self.folder(), RULES)
     }
 
     /// Refuses to go without the course that the working folder lies in.

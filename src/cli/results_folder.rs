@@ -3,6 +3,7 @@
 use crate::assignment::{Assignment, Catalog};
 use crate::gradebook::report::{Reports, escape};
 use crate::gradebook::results::Store;
+use crate::judge::RULES;
 use crate::util::error::{Error, OrTrouble};
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -53,7 +54,7 @@ impl ResultsFolder {
     }
 
     fn catalog(&self) -> Result<Catalog, Error> {
-        self.locate()?.2.as_deref().map_or_else(|| Ok(Catalog::built_in()), Catalog::open)
+        Catalog::open_or_built_in(self.locate()?.2.as_deref(), RULES)
     }
 
     fn locate(&self) -> Result<(Store, String, Option<PathBuf>), Error> {

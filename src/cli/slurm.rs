@@ -8,6 +8,7 @@ use crate::execute::device::Choice;
 use crate::gradebook::report::Reports;
 use crate::gradebook::results::Store;
 use crate::intake::source::{self, Selection};
+use crate::judge::RULES;
 use crate::util::error::{Error, Exit, OrTrouble, Trouble};
 use crate::workflow::pipeline::{self, Candidate, Grader, Pipeline, Tools};
 use crate::workflow::slurm::{self, Lost, Scheduler, Spool};
@@ -96,7 +97,7 @@ impl TaskSettings {
         hand_ins: usize,
         act: impl FnOnce(&Pipeline) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let course = self.course.as_deref().map_or_else(|| Ok(Catalog::built_in()), Catalog::open)?;
+        let course = Catalog::open_or_built_in(self.course.as_deref(), RULES)?;
         let assignment = course.assignment(&self.assignment)?;
         if assignment.digest != self.digest {
             let remedy = "repeat the command, with the course's folder on a disk that the nodes share";

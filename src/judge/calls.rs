@@ -1,20 +1,15 @@
 //! Turns the cases of a part into the calls that a worker makes.
 
+use super::rules;
 use crate::assignment::arguments::{Argument, Passing};
 use crate::assignment::contract::{Case, Output, Size};
 use crate::assignment::formula::{Formula, Scope};
-use crate::assignment::plan::{self, Part, Plan, Rule};
-use crate::assignment::rubric::Requirement;
+use crate::assignment::plan::{self, Part, Plan};
 use crate::compile::build::Library;
 use crate::execute::worker::protocol::{Arg, Call, Entry, OutputBuffer, Start};
 use crate::model::evidence::{MemoryKind, Trace};
 use crate::model::values::{Element, Source, derive_seed};
 use crate::util::error::Error;
-
-/// Beside the typical call, those with no more values are traced if a figure must come from accesses that feed the answer.
-const MOST_TRACED_VALUES: u64 = 1 << 17;
-/// Such calls cost little to trace, and what the host does with a remainder is a large share of them.
-const TINY: std::ops::Range<u64> = super::rules::MIN_VALUES..2048;
 
 /// One call of one case, with every number settled.
 #[derive(Clone)]
@@ -49,17 +44,12 @@ pub fn plan<'a>(plan: &'a Plan, part_id: &'a str, seed: u64) -> Vec<PlannedCall<
         PlannedCall { plan, part_id, part, case, repeat, scope, zeroed: false, trace: Trace::Off, seed }
     };
     let criteria = plan.criteria.iter().filter(|criterion| criterion.part.as_deref() == Some(part_id));
-    let rules = Vec::from_iter(criteria.flat_map(|criterion| &criterion.rules));
-    let any = |asks: fn(&Requirement) -> bool| rules.iter().any(|rule| matches!(rule, Rule::Require(it) if asks(it)));
-    let asks_for_accesses = any(Requirement::asks_for_accesses) || any(Requirement::names_exchanges);
+    let needs = Vec::from_iter(criteria.flat_map(rules::of).map(|rule| rule.needs()));
     let trace =
-        if any(Requirement::names_exchanges) { Trace::Detailed { ignored_lines: Vec::new() } } else { Trace::On };
+        if needs.iter().any(|it| it.exchanges) { Trace::Detailed { ignored_lines: Vec::new() } } else { Trace::On };
     let with_trace = |mut planned: PlannedCall<'a>| {
-        let is_measured =
-            asks_for_accesses && planned.repeat == 0 && (1..=MOST_TRACED_VALUES).contains(&planned.values());
-        let is_tiny = planned.repeat == 0 && TINY.contains(&planned.values());
-        let is_measured = is_measured || is_tiny && rules.iter().any(|rule| matches!(rule, Rule::OnGpu));
-        let is_wanted = !rules.is_empty() && part.prints().is_none() && (planned.is_typical() || is_measured);
+        let is_asked = planned.repeat == 0 && needs.iter().any(|it| it.traced_values.contains(&planned.values()));
+        let is_wanted = !needs.is_empty() && part.prints().is_none() && (planned.is_typical() || is_asked);
         planned.trace = if is_wanted && planned.case.size == Size::Small { trace.clone() } else { Trace::Off };
         planned
     };

@@ -4,7 +4,7 @@ use super::call_run::CallRun;
 use super::calls::PlannedCall;
 use super::hidden::told_of_all;
 use super::part_runs::PartRuns;
-use super::rules::{self, figures, speed};
+use super::rules;
 use super::verdict::Verdict;
 use crate::assignment::plan::Criterion;
 use crate::model::evidence::{Finding, Reason};
@@ -40,8 +40,8 @@ struct Evaluation<'a, 'b> {
     cases: BTreeMap<String, bool>,
     /// A rule about the part as a whole is broken, so no case earns its share.
     whole_fails: bool,
-    /// In all cases, and in the visible ones.
-    overlap_seen: [bool; 2],
+    /// What each rule keeps from one run of the cases to the next: of all cases, and of the visible ones.
+    settled: Vec<[bool; 2]>,
 }
 
 impl<'a, 'b> Evaluation<'a, 'b> {
@@ -52,7 +52,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             verdict: Verdict::default(),
             cases: BTreeMap::new(),
             whole_fails: false,
-            overlap_seen: [false; 2],
+            settled: vec![[false; 2]; criterion.rules.len()],
         }
     }
 
@@ -67,13 +67,16 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             self.verdict.doubts.extend(super::printers::doubt_unseen(criterion, part_runs.calls[0].part));
         }
         if self.goes_on() {
-            self.check_whole(&part_runs.calls[0], |verdict| rules::check_part(criterion, part_runs, verdict))?;
+            self.check_whole(&part_runs.calls[0], |verdict| {
+                rules::of(criterion).try_for_each(|rule| rule.check_part(part_runs, verdict))
+            })?;
         }
         self.verdict.doubts.extend(part_runs.doubt_about_races()?);
         let largest = part_runs.calls.iter().max_by_key(|planned| planned.work());
-        if let Some((rule, largest)) = criterion.speed().zip(largest).filter(|_| self.verdict.is_open()) {
+        for rule in rules::of(criterion) {
+            let Some(largest) = largest.filter(|_| self.verdict.is_open()) else { break };
             self.check_whole(largest, |verdict| {
-                speed::check(rule, criterion.points, part_runs, largest).map(|timed| *verdict = timed)
+                rule.time_call(criterion.points, part_runs, largest).map(|timed| *verdict = timed)
             })?;
         }
         Ok(())
@@ -109,7 +112,11 @@ impl<'a, 'b> Evaluation<'a, 'b> {
         for record in records {
             let mut of_call = Verdict::from(record.evidence().findings.clone());
             if record.is_clean() {
-                match rules::check_call(criterion, record, self.part_runs, &mut of_call) {
+                let checked = rules::of(criterion).try_for_each(|rule| match of_call.fails() {
+                    true => Ok(()),
+                    false => rule.check_call(record, self.part_runs, &mut of_call),
+                });
+                match checked {
                     Err(Error::Trouble(trouble)) => of_call.trouble = Some(trouble),
                     other => other?,
                 }
@@ -124,7 +131,9 @@ impl<'a, 'b> Evaluation<'a, 'b> {
         if !records.is_empty() && records.iter().all(CallRun::is_clean) {
             let whole = told_of_all(records, |records, cases| {
                 let mut whole = Verdict::default();
-                rules::check_cases(criterion, records, &mut self.overlap_seen[cases as usize], &mut whole);
+                for (rule, settled) in rules::of(criterion).zip(&mut self.settled) {
+                    rule.check_cases(records, &mut settled[cases as usize], &mut whole);
+                }
                 whole.escalate(criterion, self.part_runs.judge.plan);
                 whole
             });
@@ -134,7 +143,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
             self.verdict.facts = whole.facts;
         }
         if self.verdict.measurements.is_empty() {
-            self.verdict.measurements.extend(figures::table(criterion, records));
+            self.verdict.measurements.extend(rules::table(criterion, records));
         }
         Ok(())
     }

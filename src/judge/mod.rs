@@ -32,6 +32,7 @@ mod verdict;
 
 pub use limits::Allowance;
 pub use project::{Survey, is_source_or_header, kinship};
+pub use rules::{RULES, fit_rules_to_cases, is_timed};
 
 use crate::assignment::Assignment;
 use crate::assignment::contract::Size;

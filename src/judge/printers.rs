@@ -3,7 +3,7 @@
 use super::call_run::CallRun;
 use super::verdict::Verdict;
 use crate::assignment::contract::Prints;
-use crate::assignment::plan::{Criterion, Part, Rule};
+use crate::assignment::plan::{Criterion, Part};
 use crate::model::evidence::{Finding, GpuThread, Printout, Reason};
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ pub struct Expected {
 }
 
 fn wants_threads(criterion: &Criterion) -> bool {
-    criterion.rules.iter().any(|rule| matches!(rule, Rule::OnGpu | Rule::Parallel))
+    super::rules::needs(criterion, |it| it.printers)
 }
 
 /// Applies what [`check`] found to a call that no other rule has failed.

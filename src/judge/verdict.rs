@@ -1,5 +1,6 @@
 //! What the rules found about one criterion, and the status and points that follow.
 
+use super::rules;
 use crate::assignment::plan::{Criterion, Plan};
 use crate::assignment::rubric::Others;
 use crate::model::evidence::{Finding, Reason, Severity, causes};
@@ -82,7 +83,7 @@ impl Verdict {
     pub fn escalate(&mut self, criterion: &Criterion, plan: &Plan) {
         self.doubts.extend(self.findings.extract_if(.., |finding| finding.reason == Reason::CutShort));
         // A function may keep its buffers for the next call, so a leak counts only where the rubric says so.
-        self.findings.retain(|finding| finding.reason != Reason::Leak || criterion.forbids_leaks());
+        self.findings.retain(|finding| finding.reason != Reason::Leak || rules::needs(criterion, |it| it.leaks));
         let counts = |reason| plan.warnings_as_errors.contains(&reason) || reason == Reason::Leak;
         for finding in self.findings.iter_mut().filter(|finding| counts(finding.reason)) {
             finding.severity = Severity::Error;

@@ -5,6 +5,7 @@ use grade::internals::compile::build::ReferenceCode;
 use grade::internals::compile::toolchain::Toolchain;
 use grade::internals::execute::device::plan::{Arg, Buffer, Launch, Plan};
 use grade::internals::execute::device::{Choice, Machine};
+use grade::internals::judge::RULES;
 use grade::internals::sandbox::Sandbox;
 
 /// One file of `reference-kernels/`, ready to run.
@@ -19,7 +20,7 @@ impl Reference {
         let machine = Machine::open(backend, &toolchain, None).unwrap();
         let sandbox = Sandbox::new(env!("CARGO_BIN_EXE_grade").into(), true).unwrap();
         let compiler = machine.compiler(toolchain, sandbox, None);
-        let sources = Catalog::built_in().assignment(assignment).unwrap().reference_sources;
+        let sources = Catalog::built_in(RULES).assignment(assignment).unwrap().reference_sources;
         Self { code: compiler.reference(file, &sources[file]).unwrap(), machine }
     }
 

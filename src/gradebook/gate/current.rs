@@ -4,6 +4,7 @@ use crate::assignment::{Assignment, Catalog};
 use crate::gradebook::results::{ClassSource, Enrolment, Store};
 use crate::intake::course::{self, Class, Course};
 use crate::intake::source::{self, HandIn, Place, Selection, ids};
+use crate::judge::RULES;
 use crate::model::evidence::Backend;
 use crate::model::result::{Graded, Open, Submission};
 use crate::util::error::Error;
@@ -34,7 +35,7 @@ pub struct Current {
 impl Current {
     /// Without a `folder`, the course is the built-in one. A mistake in its files opens every result.
     pub fn read(store: &Store, folder: Option<&Path>, assignment: &str) -> Result<Self, Error> {
-        let catalog = folder.map_or_else(|| Ok(Catalog::built_in()), Catalog::open)?;
+        let catalog = Catalog::open_or_built_in(folder, RULES)?;
         let course = folder.filter(|folder| folder.join(course::FILE).exists());
         let course =
             course.map(|folder| Course::open(folder, &catalog, assignment, Some(store.out()), Class::Any)).transpose();

@@ -59,7 +59,7 @@ impl Store {
 
     /// The course that the results were last graded for, or else the likeliest. `None` for the built-in one.
     pub fn course_folder(&self, assignment: &str) -> Result<Option<PathBuf>, Trouble> {
-        let has_it = |folder: &PathBuf| Catalog::open(folder).is_ok_and(|it| it.assignment_ids().contains(assignment));
+        let has_it = |folder: &PathBuf| Catalog::ids_in(folder).is_ok_and(|ids| ids.contains(assignment));
         let linked = match files::read::<Link>(&self.bookkeeping(FILE))? {
             Some(Link { folder: None, .. }) => return Ok(None),
             link => link.and_then(|link| self.out().join(link.folder?).canonicalize().ok()).filter(has_it),

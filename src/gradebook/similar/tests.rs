@@ -3,13 +3,14 @@ use crate::assignment::Catalog;
 use crate::gradebook::report::Templates;
 use crate::gradebook::report::code::{self, Kind};
 use crate::gradebook::results::examples::snapshot;
+use crate::judge::RULES;
 
 fn work(id: &str, code: &str) -> Work {
     Work { id: id.into(), current: true, team: None, source: snapshot(&[("a.cu", code)]) }
 }
 
 fn sample(name: &str) -> String {
-    let samples = Catalog::built_in().assignment("04").unwrap().samples;
+    let samples = Catalog::built_in(RULES).assignment("04").unwrap().samples;
     code::files(&samples[name]).map(|(_, text)| text).collect()
 }
 

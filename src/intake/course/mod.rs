@@ -128,7 +128,7 @@ fn read(folder: &Path) -> Result<(Document, Settings), Error> {
         .map_err(|error| Error::usage(format!("cannot read {name}: {error}\n  remedy: `grade init` writes one")))?;
     let (document, mut settings) = parse(Document::new(name, &bytes))?;
     if settings.folder.is_some() {
-        settings.assignments = Catalog::open(folder)?.assignment_ids();
+        settings.assignments = Catalog::ids_in(folder)?;
     }
     Ok((document, settings))
 }

@@ -36,8 +36,8 @@ pub enum Shift {
 pub fn of(folder: &Path, to: &Path, shift: Shift) -> Result<NextYear, Error> {
     let (document, settings) = read(folder)?;
     let zone = settings.zone().map_err(|mistake| document.explain(mistake))?;
-    let catalog = crate::assignment::Catalog::open(folder)?;
-    let schedule = super::Schedule::new(&settings, &zone, &catalog.assignment_ids(), "");
+    let assignments = crate::assignment::Catalog::ids_in(folder)?;
+    let schedule = super::Schedule::new(&settings, &zone, &assignments, "");
     schedule.map_err(|mistake| document.explain(mistake))?;
     let roster = read_roster(folder, &settings, false)?;
     let bytes = std::fs::read(folder.join(super::FILE)).or_trouble("read course.toml")?;

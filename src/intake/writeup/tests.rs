@@ -122,7 +122,7 @@ fn doubt_goes_to_a_person() {
 
 #[test]
 fn every_starter_is_empty_or_has_no_write_up() {
-    let course = crate::assignment::Catalog::built_in();
+    let course = crate::assignment::Catalog::built_in(crate::judge::RULES);
     for id in course.assignment_ids() {
         let assignment = course.assignment(&id).unwrap();
         let snapshot = Snapshot { files: assignment.starter.clone(), ..Snapshot::default() };

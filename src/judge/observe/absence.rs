@@ -6,8 +6,9 @@ use super::fit::{self, Wanted};
 use super::job::State;
 use super::observation::Observation;
 use super::trace::volume;
-use crate::assignment::plan::{Criterion, Rule};
+use crate::assignment::plan::Criterion;
 use crate::judge::process::Ending;
+use crate::judge::rules;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::step::RefusedCall;
 use crate::model::evidence::{Finding, Location, Reason};
@@ -89,9 +90,8 @@ pub fn no_job(observation: &Observation, criterion: &Criterion, wanted: &Wanted)
     seen.sort();
     seen.dedup();
     seen.truncate(MOST_NAMED);
-    let is_about_streams =
-        wanted.job.runs.is_some() && criterion.rules.iter().any(|rule| matches!(rule, Rule::Overlap));
-    let reason = if is_about_streams { Reason::NoStreams } else { Reason::WrongLaunchShape };
+    let of_series = rules::of(criterion).find_map(|rule| rule.series_reason()).filter(|_| wanted.job.runs.is_some());
+    let reason = of_series.unwrap_or(Reason::WrongLaunchShape);
     let message = format!("no job of the program {}; its jobs have {}", wanted.in_words(), seen.join("; "));
     Finding::error(reason, message).at(flow.launches[last.last()].at()).hint("let `main` run this part too")
 }

@@ -1,21 +1,30 @@
 //! Applies a criterion's rules to one job that fits it.
 
-use super::confirm::not_on_gpu;
 use super::job::{Job, State};
 use super::observation::Observation;
-use super::{diagram, printed, repetition, transfers};
+use super::trace::Trace;
+use super::{diagram, repetition, transfers};
 use crate::assignment::formula::Scope;
-use crate::assignment::plan::{self, Criterion, JobAnswer, Rule};
+use crate::assignment::plan::{self, Criterion, JobAnswer};
 use crate::assignment::whole_program::JobOutput;
 use crate::judge::process::Ending;
-use crate::judge::rules::{Work, banks, figures, parallel};
+use crate::judge::rules::{self, Work};
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Action, Evidence, Finding, MemoryKind, Reason, Severity};
+use crate::model::evidence::{Evidence, Finding, Reason, Severity};
 use crate::util::error::{Error, Trouble};
-use std::collections::BTreeMap;
 
-/// Where no thread has more loads than this to make, the work is spread, however small the blocks are.
-const FEW_LOADS: u64 = 16;
+/// One job, as a rule sees it.
+pub struct ObservedJob<'a, 'j> {
+    /// The run of the whole program.
+    pub trace: &'a Trace,
+    pub job: &'a Job<'j>,
+    /// Its evidence has the job's launches, and no other calls.
+    pub work: Work<'a>,
+    /// The simulator has counted figures for all of its launches, if perhaps not to their end.
+    pub is_measured: bool,
+    /// The answer is a number that the program prints.
+    pub is_printed: bool,
+}
 
 pub struct Assessment {
     pub verdict: Verdict,
@@ -48,12 +57,7 @@ pub fn assess(
         }
         State::Right => {}
     }
-    let mut by_rules = Verdict::default();
-    for rule in &criterion.rules {
-        if !by_rules.fails() || matches!(rule, Rule::Require(_)) {
-            apply(rule, observation, wanted, job, &mut by_rules);
-        }
-    }
+    let by_rules = apply_rules(observation, criterion, wanted, job);
     let mut is_meant =
         !by_rules.findings.iter().any(|finding| finding.is_error() && finding.reason == Reason::BankConflicts);
     // What a wrong job would have to do besides is of no use to its author yet.
@@ -81,8 +85,8 @@ pub fn assess(
         verdict.doubts.extend(observation.unsanitized(job));
     }
     verdict.escalate(criterion, plan);
-    if criterion.forbids_leaks() && job.state == State::Right && verdict.is_open() {
-        check_leaks(observation, &mut verdict);
+    if job.state == State::Right && verdict.is_open() {
+        rules::of(criterion).for_each(|rule| rule.check_program(observation, &mut verdict));
     }
     verdict.findings.extend(super::absence::without_partial_credit(criterion).filter(|_| !is_there && verdict.fails()));
     verdict
@@ -102,7 +106,8 @@ fn as_cause(refused: &Finding, has_effect: bool) -> Finding {
     }
 }
 
-fn apply(rule: &Rule, observation: &Observation, wanted: &plan::Job, job: &Job, verdict: &mut Verdict) {
+/// Applies the rules in their order, up to the first that is broken.
+fn apply_rules(observation: &Observation, criterion: &Criterion, wanted: &plan::Job, job: &Job) -> Verdict {
     let (trace, none) = (&observation.trace, Scope::new());
     let (flow, timeline) = (&trace.flow, &trace.ended.evidence.timeline);
     let profiles: Option<Vec<_>> = job.steps(flow).map(|launch| launch.profile.clone()).collect();
@@ -121,47 +126,14 @@ fn apply(rule: &Rule, observation: &Observation, wanted: &plan::Job, job: &Job, 
             .map_or(0, |data| (data.expected.len() / data.task.output().element.bytes()) as u64),
         last_line: flow.launches[job.last()].at(),
     };
-    match rule {
-        Rule::OnGpu if matches!(wanted.answer, JobAnswer::Printed { .. }) && trace.simulated => {
-            printed::check_drawn_on_gpu(flow, job, verdict)
+    let is_printed = matches!(wanted.answer, JobAnswer::Printed { .. });
+    let (observed, mut verdict) = (ObservedJob { trace, job, work, is_measured, is_printed }, Verdict::default());
+    for rule in rules::of(criterion) {
+        if !verdict.fails() || rule.is_independent() {
+            rule.check_job(&observed, &mut verdict);
         }
-        Rule::OnGpu => {
-            let helped = job.data.as_ref().and_then(|data| transfers::help_from_host(flow, job, data));
-            if let Some((upload, true)) = helped {
-                let message = "data goes to the host between two kernels and comes back, so a person has to judge how much is done there";
-                verdict.doubts.push(Finding { severity: Severity::Warning, ..not_on_gpu(message).at(upload) });
-            }
-        }
-        Rule::Parallel => check_parallel(&work, verdict),
-        Rule::Require(requirement) => {
-            let mut found = Verdict::default();
-            figures::check_job(requirement, &work, matches!(wanted.answer, JobAnswer::Printed { .. }), &mut found);
-            // What the simulator counted before it gave up is enough to pass a lower bound, but not to fail one.
-            let is_sure = is_measured && (trace.simulated || (!found.fails() && requirement.max.is_none()));
-            verdict.absorb(if is_sure { found } else { figures::not_measured().into() });
-        }
-        Rule::BankConflicts(limits) if trace.simulated => banks::check_modelled(*limits, &evidence.launches, verdict),
-        Rule::BankConflicts(_) => verdict.absorb(figures::not_measured().into()),
-        Rule::Speed(_) => verdict.doubts.push(
-            Finding::warning(Reason::Slow, "a whole program is not timed, so a person has to judge its speed")
-                .at(work.last_line),
-        ),
-        // The shape decides which jobs fit, and the overlap is that of a series. A program has its own seeds.
-        Rule::Blocks(_) | Rule::Overlap | Rule::OverSeeds(_) | Rule::NoLeaks => {}
     }
-}
-
-fn check_parallel(work: &Work, verdict: &mut Verdict) {
-    let spreads = Vec::from_iter(work.evidence.launches.iter().filter_map(|launch| launch.spread));
-    let is_light = |spread: &crate::model::evidence::Spread| {
-        spread.global_loads + spread.global_stores <= FEW_LOADS * spread.working_threads
-            && spread.busiest_global_stores <= FEW_LOADS
-    };
-    if work.values > 1 && !spreads.is_empty() && spreads.iter().all(|spread| spread.working_threads <= 1) {
-        verdict.findings.push(parallel::serial("one thread does all the work".into()).at(work.last_line.clone()));
-    } else if spreads.is_empty() || !spreads.iter().all(is_light) || work.values == 0 {
-        parallel::check(work, verdict);
-    }
+    verdict
 }
 
 fn check_output(observation: &Observation, wanted: &plan::Job, job: &Job, verdict: &mut Verdict) {
@@ -185,38 +157,4 @@ fn check_output(observation: &Observation, wanted: &plan::Job, job: &Job, verdic
 pub fn cut_short() -> Trouble {
     Trouble::new("the program was not followed to its end, since it makes too many launches")
         .remedy("mark the criterion by hand")
-}
-
-/// Pinned memory is the host's, and the system frees that.
-fn check_leaks(observation: &Observation, verdict: &mut Verdict) {
-    let (ended, mut live) = (&observation.trace.ended, BTreeMap::new());
-    for event in &ended.evidence.timeline {
-        match event.action {
-            Action::Allocate { place, .. } if matches!(place.kind, MemoryKind::Device | MemoryKind::Managed) => {
-                _ = live.insert(place.address, &event.at)
-            }
-            Action::Free { address } => _ = live.remove(&address),
-            _ => {}
-        }
-    }
-    let is_on_device = |finding: &&Finding| {
-        finding.reason == Reason::Leak && (ended.evidence.timeline_cut || live.values().any(|at| **at == finding.at))
-    };
-    let leaks = ended
-        .evidence
-        .findings
-        .iter()
-        .filter(is_on_device)
-        .map(|leak| Finding { severity: Severity::Error, ..leak.clone() });
-    let leaks: Vec<Finding> = leaks.collect();
-    match &ended.how {
-        Ending::Troubled(trouble) => verdict.trouble = Some(trouble.clone()),
-        Ending::Stopped => verdict.trouble = Some(cut_short()),
-        Ending::Failed(cause) if !live.is_empty() => verdict.findings.push(Finding::clone(cause)),
-        Ending::Exited(1..) if observation.trace.flow.has_estimates() && !leaks.is_empty() => {
-            let message = "the program gave up when the simulator skipped some of its repeats, so a person has to judge whether it frees its memory";
-            verdict.doubts.push(Finding::warning(Reason::Leak, message).at(leaks[0].at.clone()));
-        }
-        Ending::Exited(_) | Ending::Failed(_) => verdict.findings.extend(leaks),
-    }
 }

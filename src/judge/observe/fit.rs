@@ -5,9 +5,9 @@ use super::job::{Job, State};
 use super::observation::Observation;
 use super::trace::{Flow, volume};
 use crate::assignment::formula::Scope;
-use crate::assignment::plan::{self, Criterion, JobAnswer, Rule};
-use crate::assignment::rubric::Blocks;
+use crate::assignment::plan::{self, Criterion, JobAnswer};
 use crate::assignment::whole_program::JobBlocks;
+use crate::judge::rules;
 use crate::util::text::grouped;
 
 pub struct Wanted<'a> {
@@ -25,11 +25,7 @@ pub enum Fit {
 
 impl<'a> Wanted<'a> {
     pub fn by(criterion: &Criterion, job: &'a plan::Job) -> Self {
-        let by_rubric = criterion.rules.iter().find_map(|rule| match rule {
-            Rule::Blocks(Blocks::One) => Some(JobBlocks::One),
-            Rule::Blocks(Blocks::Many) => Some(JobBlocks::Many),
-            _ => None,
-        });
+        let by_rubric = rules::of(criterion).find_map(|rule| rule.job_blocks());
         Self { job, blocks: job.blocks.or(by_rubric).unwrap_or(JobBlocks::Any) }
     }
 

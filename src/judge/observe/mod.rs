@@ -28,6 +28,14 @@ mod task;
 mod trace;
 mod transfers;
 
+pub use assess::{ObservedJob, cut_short};
+pub use confirm::not_on_gpu;
+pub use job::Job;
+pub use observation::Observation;
+pub use printed::check_drawn_on_gpu;
+pub use series::runs as runs_of_series;
+pub use transfers::help_from_host;
+
 use super::verdict::Verdict;
 use super::{Judge, Judgement};
 use crate::assignment::contract::Size;
@@ -40,7 +48,6 @@ use crate::model::evidence::{Finding, Reason};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::Error;
 use best::Candidate;
-use observation::Observation;
 use std::collections::BTreeSet;
 
 const MOST_RUNS: usize = 6;

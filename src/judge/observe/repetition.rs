@@ -5,9 +5,9 @@ use super::observation::Observation;
 use super::sampling::Sampling;
 use super::series::{self, Tally};
 use super::survey::Survey;
-use crate::assignment::plan::{Criterion, Rule};
+use crate::assignment::plan::Criterion;
 use crate::judge::process::Ending;
-use crate::judge::rules::overlap;
+use crate::judge::rules;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Finding, Reason};
 use crate::util::error::Error;
@@ -30,8 +30,7 @@ pub fn check(
     let members = Vec::from_iter(observation.jobs.iter().filter(|other| other.kind(flow) == kind));
     let mut tally = series::tally(flow, last);
     let is_cut = flow.has_estimates() || matches!(trace.ended.how, Ending::Stopped | Ending::Troubled(_));
-    let asks_overlap = criterion.rules.iter().any(|rule| matches!(rule, Rule::Overlap));
-    let reason = if asks_overlap { Reason::NoStreams } else { Reason::Measurement };
+    let reason = rules::of(criterion).find_map(|rule| rule.series_reason()).unwrap_or(Reason::Measurement);
     let too_few = |runs: usize| {
         let times = if runs == 1 { "once".to_owned() } else { format!("{} times", grouped(runs as u64)) };
         Finding::error(reason, format!("the job is run {times}, and {} runs are asked for", grouped(wanted as u64)))
@@ -58,8 +57,8 @@ pub fn check(
         });
     }
     verdict.findings.append(&mut tally.findings);
-    if asks_overlap && tally.runs > 1 && !verdict.fails() {
-        overlap::check(&series::runs(trace, last), last.at(), &mut false, verdict);
+    if tally.runs > 1 && !verdict.fails() {
+        rules::of(criterion).for_each(|rule| rule.check_series(observation, job, verdict));
     }
     if !verdict.is_open() || job.state != State::Right {
         return Ok(true);

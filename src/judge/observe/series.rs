@@ -4,7 +4,7 @@ use super::job::{Job, JobData};
 use super::trace::{Flow, Launch, Place, Source, Trace, volume};
 use crate::judge::Judge;
 use crate::judge::process::{Ending, Paused, Program, Watcher};
-use crate::judge::rules::overlap::Runs;
+use crate::judge::rules::streams::Runs;
 use crate::model::evidence::step::{self, LaunchSite, LaunchStart, Resume, Step};
 use crate::model::evidence::{Action, Finding};
 use crate::util::error::Error;

@@ -157,11 +157,12 @@ mod tests {
     use super::*;
     use crate::assignment::Catalog;
     use crate::assignment::plan::JobAnswer;
+    use crate::judge::RULES;
 
     /// The likeliest parameters of the documented matrix product, in the order of their names: k, m, n.
     fn product(lengths: [u64; 3], numbers: &[u64]) -> Vec<f64> {
         let examples = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples");
-        let plan = Catalog::open(&examples).unwrap().assignment("matmul").unwrap().plan;
+        let plan = Catalog::open(&examples, RULES).unwrap().assignment("matmul").unwrap().plan;
         let JobAnswer::Computed(references) = &plan.jobs["product"].answer else { panic!("it has a reference") };
         let [a, b, c] = lengths.map(|length| Length { used: length, available: length });
         solve(&plan, &references[0], &[a, b], c, &Arguments { numbers: numbers.to_vec(), ..Arguments::default() })[0]

@@ -8,11 +8,11 @@ use super::{assemble, build, own_check, runs_here};
 use crate::assignment::Tree;
 use crate::assignment::command::Join;
 use crate::assignment::contract::Size;
-use crate::assignment::plan::Rule;
 use crate::assignment::project::{Key, Project, ProjectSpec, Test};
 use crate::compile::build::{Entry, KeptUnits, Library, Sharing};
 use crate::judge::Judge;
 use crate::judge::process::Ending;
+use crate::judge::rules::is_timed;
 use crate::model::evidence::{Finding, Location, Reason, Severity};
 use crate::model::values::derive_seed;
 use crate::util::error::Error;
@@ -140,9 +140,7 @@ impl Answers {
             };
             tests.insert(part.clone(), learn(judge, project, wanted.map(run).collect::<Result<_, Error>>()?));
         }
-        let mut rules = judge.plan.criteria.iter().flat_map(|criterion| &criterion.rules);
-        let yardstick =
-            rules.any(|rule| matches!(rule, Rule::Speed(_))).then(|| Yardstick { library, _folder: folder });
+        let yardstick = judge.plan.criteria.iter().any(is_timed).then(|| Yardstick { library, _folder: folder });
         Ok(Self { schema: Self::SCHEMA, seed, tests, compiled, yardstick })
     }
 }

@@ -16,14 +16,15 @@ mod tokens;
 
 pub use answers::Answers;
 pub use assemble::{is_source_or_header, kinship};
+pub use speed::time;
 pub use survey::Survey;
+pub use tested::Tested;
 
-use super::rules::{Work, banks, figures, library, parallel};
+use super::rules::{self, Rule};
 use super::verdict::Verdict;
 use super::{Judge, Judgement};
 use crate::assignment::contract::Size;
-use crate::assignment::formula::Scope;
-use crate::assignment::plan::{Criterion, Rule};
+use crate::assignment::plan::Criterion;
 use crate::assignment::project::{Project, Test};
 use crate::compile::build::{Build, DEFAULT_ALLOWED_HEADERS, Entry, Library, Request, Sharing};
 use crate::model::evidence::{Finding, Reason, Severity};
@@ -35,7 +36,6 @@ use run::TestRun;
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use tested::Tested;
 
 fn runs_here(judge: &Judge, test: &Test) -> bool {
     judge.machine.gpu().is_some() || test.size == Size::Small || (test.size == Size::Full && judge.settings.full)
@@ -89,7 +89,8 @@ impl Judge<'_> {
                     let run = || self.run_tests(project, &answers, part, library, &assembled.own);
                     let mut verdict = Verdict::default();
                     let judged = parts.entry(part).or_insert_with(run).as_ref().map_err(Clone::clone);
-                    let judged = judged.and_then(|tests| self.assess(criterion, tests));
+                    let judged =
+                        judged.and_then(|tests| self.assess(criterion, &Vec::from_iter(rules::of(criterion)), tests));
                     verdict.or_trouble(judged)?.unwrap_or(verdict).unless_meant(other_version)
                 }
                 (_, Entry::Rejected(findings)) => Verdict::from(findings.clone()).unless_meant(other_version),
@@ -160,7 +161,7 @@ impl Judge<'_> {
         known.filter(|(test, _)| runs_here(self, test)).map(run).collect()
     }
 
-    fn assess(&self, criterion: &Criterion, tests: &[Tested]) -> Result<Verdict, Error> {
+    fn assess(&self, criterion: &Criterion, rules: &[&dyn Rule], tests: &[Tested]) -> Result<Verdict, Error> {
         let (mut verdict, mut passed) = (Verdict::default(), Vec::new());
         let mut drawn = BTreeSet::new();
         for tested in tests {
@@ -170,7 +171,7 @@ impl Judge<'_> {
                 finding.picture.take_if(|_| !drawn.insert(tested.test().is_hidden));
             }
             if own.is_open() {
-                criterion.rules.iter().for_each(|rule| check_test(rule, tested, &mut own));
+                rules.iter().for_each(|rule| rule.check_test(tested, &mut own));
             }
             own.escalate(criterion, self.plan);
             passed.extend(own.is_open().then_some(tested));
@@ -179,18 +180,8 @@ impl Judge<'_> {
         // Nothing is earned by passing only what the starter passes.
         let telling = passed.iter().find(|tested| tested.needs_kernels());
         let mut whole = Verdict::default();
-        for rule in &criterion.rules {
-            match (rule, telling) {
-                (Rule::OnGpu, Some(tested)) => tested.check_on_gpu(&mut whole)?,
-                (Rule::BankConflicts(limits), Some(tested)) => match tested.simulated() {
-                    Some(evidence) if let Some(doubt) = library::doubt_about_banks(evidence) => {
-                        whole.doubts.push(doubt)
-                    }
-                    Some(evidence) => banks::check_modelled(*limits, &evidence.launches, &mut whole),
-                    None => whole.trouble = Some(figures::not_measured()),
-                },
-                _ => {}
-            }
+        if let Some(tested) = telling {
+            rules.iter().try_for_each(|rule| rule.check_tested_part(tested, &mut whole))?;
         }
         if self.settings.inspect && telling.is_some() && tests.iter().all(|tested| tested.simulated().is_none()) {
             whole.doubts.push(super::part_runs::uninspected(None).at(telling.and_then(|tested| tested.last_line())));
@@ -208,31 +199,14 @@ impl Judge<'_> {
             let message = "no test that ran here can tell a right answer from none, so a person has to judge";
             verdict.doubts.push(Finding::warning(Reason::WrongOutput, message));
         }
-        if let Some((rule, last)) = criterion.speed().zip(tests.last()).filter(|_| verdict.is_open()) {
-            let timed = speed::check(rule, criterion.points, last)?;
+        for rule in rules {
+            let Some(last) = tests.last().filter(|_| verdict.is_open()) else { break };
+            let timed = rule.time_test(criterion.points, last)?;
             verdict.share = timed.share;
             verdict.absorb(told(timed, last.test()));
         }
         verdict.facts.insert(0, format!("right in {} test{}", tests.len(), if tests.len() == 1 { "" } else { "s" }));
         Ok(verdict)
-    }
-}
-
-/// Applies a rule about single tests to one whose answer is right. Nothing says how many values a test has.
-fn check_test(rule: &Rule, tested: &Tested, verdict: &mut Verdict) {
-    let Some(evidence) = tested.simulated() else {
-        let is_needed = matches!(rule, Rule::Require(_)) && tested.test().size == Size::Small;
-        return verdict.trouble = verdict.trouble.take().or(is_needed.then(figures::not_measured));
-    };
-    let amount = if tested.needs_kernels() { u64::MAX } else { 0 };
-    let work =
-        Work { evidence, scope: &Scope::new(), values: 0, amount, output_values: 0, last_line: tested.last_line() };
-    match rule {
-        Rule::Parallel => parallel::check(&work, verdict),
-        Rule::Require(requirement) if requirement.holds_for(&tested.test().name) => {
-            figures::check(requirement, &work, None, verdict)
-        }
-        _ => {}
     }
 }
 

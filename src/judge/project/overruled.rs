@@ -5,11 +5,12 @@ use super::answers::Answers;
 use super::assemble::Assembled;
 use super::build;
 use super::tested::Tested;
-use crate::assignment::plan::{Criterion, Rule};
+use crate::assignment::plan::Criterion;
 use crate::assignment::project::Project;
 use crate::compile::build::{Entry, Library, Sharing};
 use crate::intake::source::kinds::Kind;
 use crate::judge::Judge;
+use crate::judge::rules::{self, ON_GPU};
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Finding, Reason, Severity};
 use crate::util::error::Error;
@@ -85,8 +86,8 @@ impl<'a> Edited<'a> {
         };
         let tests = self.parts.entry(part).or_insert_with(run).as_ref().map_err(Clone::clone)?;
         // An edit that prints the pass line must not even earn a doubt.
-        let rules = [Rule::OnGpu].into_iter().chain(criterion.rules.clone()).collect();
-        let verdict = self.judge.assess(&Criterion { rules, ..criterion.clone() }, tests)?;
+        let rules = Vec::from_iter([ON_GPU].into_iter().chain(rules::of(criterion)));
+        let verdict = self.judge.assess(criterion, &rules, tests)?;
         let is_clear = !verdict.fails() && verdict.doubts.iter().all(|doubt| doubt.reason == Reason::CutShort);
         verdict.trouble.filter(|_| is_clear).map_or(Ok(is_clear), |trouble| Err(trouble.into()))
     }

@@ -2,9 +2,8 @@
 
 use super::run::{Outcome, Pace, TestRun};
 use super::tested::Tested;
-use crate::assignment::rubric::Speed;
 use crate::judge::process::Ending;
-use crate::judge::rules::speed::{self, Round, Timed};
+use crate::judge::rules::speed::{self, Round, Speed, Timed};
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Finding, Reason};
 use crate::util::error::{Error, Trouble};
@@ -12,7 +11,7 @@ use crate::util::error::{Error, Trouble};
 const RUNS: usize = 3;
 
 /// `tested` has passed.
-pub fn check(rule: &Speed, points: f64, tested: &Tested) -> Result<Verdict, Error> {
+pub fn time(rule: &Speed, points: f64, tested: &Tested) -> Result<Verdict, Error> {
     let TestRun { judge, project, .. } = tested.run;
     if rule.printed.is_some() && project.driver.is_none() {
         let remedy = "remove `speed.printed` from the rubric";

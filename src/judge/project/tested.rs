@@ -4,13 +4,16 @@ use super::answers::Answer;
 use super::printed::reads_alike;
 use super::run::{Outcome, Pace, TestRun};
 use crate::assignment::contract::Size;
+use crate::assignment::formula::Scope;
 use crate::assignment::project::Test;
 use crate::compile::build::Library;
 use crate::judge::part_runs::{HIDDEN_FAULTS, uninspected};
 use crate::judge::process::Ending;
+use crate::judge::rules::Work;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Action, Cause, Evidence, Finding, Location, Reason, Severity, causes};
 use crate::util::error::{Error, Trouble};
+use std::cell::OnceCell;
 
 /// A launch may take this many times the instructions of the solution's whole run.
 const SLOWEST: u64 = 100;
@@ -26,23 +29,17 @@ pub struct Tested<'a> {
     not_inspected: Option<Trouble>,
     /// The student's files that differ from the starter.
     own: &'a [String],
+    without_kernels: OnceCell<Result<Verdict, Error>>,
 }
 
 impl<'a> Tested<'a> {
     pub fn run(run: TestRun<'a>, answer: &'a Answer, library: &'a Library, own: &'a [String]) -> Result<Self, Error> {
         let (judge, pace) = (run.judge, Pace::Plain(answer.instructions.unwrap_or(0).saturating_mul(SLOWEST)));
         let attempt = |card| run.run(library, card, pace);
-        let Some(gpu) = judge.machine.gpu() else {
-            return Ok(Self {
-                run,
-                answer,
-                library,
-                outcome: attempt(None)?,
-                inspection: None,
-                not_inspected: None,
-                own,
-            });
+        let tested = |outcome, inspection, not_inspected| {
+            Ok(Self { run, answer, library, outcome, inspection, not_inspected, own, without_kernels: OnceCell::new() })
         };
+        let Some(gpu) = judge.machine.gpu() else { return tested(attempt(None)?, None, None) };
         let inspection = (run.test.size == Size::Small).then(|| attempt(None)).transpose()?;
         let (mut inspection, not_inspected) = match inspection.as_ref().map(|seen| &seen.ended.how) {
             Some(Ending::Troubled(trouble)) => (None, Some(trouble.clone())),
@@ -51,7 +48,7 @@ impl<'a> Tested<'a> {
         // Code that hangs or strays on the simulator is not let near the GPU.
         let is_hopeless = |seen: &mut Outcome| matches!(&seen.ended.how, Ending::Failed(cause) if HIDDEN_FAULTS.contains(&cause.reason));
         if let Some(outcome) = inspection.take_if(is_hopeless) {
-            return Ok(Self { run, answer, library, outcome, inspection, not_inspected, own });
+            return tested(outcome, inspection, not_inspected);
         }
         let (first, mut outcome) = gpu.cards.shared(|card| (card, attempt(Some(card))));
         // Another hand-in that hangs or fills the GPU can make this one fail.
@@ -60,7 +57,7 @@ impl<'a> Tested<'a> {
                 .cards
                 .alone(Some(first), |card| card.check_room().map_err(Error::from).and_then(|()| attempt(Some(card))));
         }
-        Ok(Self { run, answer, library, outcome: outcome?, inspection, not_inspected, own })
+        tested(outcome?, inspection, not_inspected)
     }
 
     /// In an edited file, a download is known by its size and not by its line.
@@ -77,10 +74,22 @@ impl<'a> Tested<'a> {
         self.run.test
     }
 
+    /// What the run that decides the answer showed. On a GPU it has a timeline, and no figures.
+    pub fn evidence(&self) -> &Evidence {
+        &self.outcome.ended.evidence
+    }
+
     /// What the simulator saw, if it ran the test.
     pub fn simulated(&self) -> Option<&Evidence> {
         let own = self.run.judge.machine.gpu().is_none().then_some(&self.outcome);
         own.or(self.inspection.as_ref()).map(|outcome| &outcome.ended.evidence)
+    }
+
+    /// The same as a piece of work. Nothing says how many values a test has.
+    pub fn work(&self) -> Option<Work<'_>> {
+        static NO_PARAMETERS: Scope = Scope::new();
+        let (evidence, amount) = (self.simulated()?, if self.needs_kernels() { u64::MAX } else { 0 });
+        Some(Work { evidence, scope: &NO_PARAMETERS, values: 0, amount, output_values: 0, last_line: self.last_line() })
     }
 
     /// The student's last launch, or else the last line of their kernels that accessed memory.
@@ -146,7 +155,7 @@ impl<'a> Tested<'a> {
 
     /// Each is at a line of the student's.
     fn clues(&self) -> impl Iterator<Item = Finding> {
-        let evidence = self.simulated().unwrap_or(&self.outcome.ended.evidence);
+        let evidence = self.simulated().unwrap_or(self.evidence());
         let is_the_courses =
             |clue: &Finding| clue.at.as_ref().is_none_or(|at| self.run.project.course_files.contains_key(&at.file));
         let all = evidence.all_clues().chain(evidence.short_download());
@@ -163,8 +172,16 @@ impl<'a> Tested<'a> {
         self.answer.needs_kernels
     }
 
-    /// Runs a test that has passed again, with none of its kernels.
-    pub fn check_on_gpu(&self, verdict: &mut Verdict) -> Result<(), Error> {
+    /// Runs a test that has passed again, with none of its kernels, once for all criteria.
+    pub fn without_kernels(&self) -> Result<Verdict, Error> {
+        let run = || {
+            let mut verdict = Verdict::default();
+            self.check_on_gpu(&mut verdict).map(|()| verdict)
+        };
+        self.without_kernels.get_or_init(run).clone()
+    }
+
+    fn check_on_gpu(&self, verdict: &mut Verdict) -> Result<(), Error> {
         let (outcome, answer) = (&self.outcome, self.answer);
         let message = if outcome
             .ended

@@ -1,9 +1,10 @@
 //! Bounds that a rubric sets on measured figures, and the table that shows them case by case.
 
 use super::Work;
+use super::require::Requirement;
 use crate::assignment::formula::{Formula, Scope};
 use crate::assignment::plan::Criterion;
-use crate::assignment::rubric::{Others, Requirement};
+use crate::assignment::rubric::Others;
 use crate::judge::call_run::CallRun;
 use crate::judge::calls::PlannedCall;
 use crate::judge::part_runs::PartRuns;

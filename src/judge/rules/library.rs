@@ -1,7 +1,7 @@
 //! cuBLAS, cuFFT and cuRAND work on the GPU and in parallel, but the grader sees nothing of their kernels.
 //! Nor does it see the launches after the end of a timeline that was cut.
 
-use crate::assignment::rubric::Requirement;
+use super::require::Requirement;
 use crate::model::evidence::{Action, COPY_FIGURES, Event, Evidence, FIGURES, Finding, Reason};
 
 fn first_call(evidence: &Evidence) -> Option<(&Event, &str)> {

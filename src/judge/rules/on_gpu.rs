@@ -1,15 +1,21 @@
-//! The answer is computed by kernels: it depends on the input through them, and on little that the host has made.
+//! `on_gpu`: the answer is computed by kernels: it depends on the input through them, and on little that the host has made.
 
+use super::library;
 use super::parallel::MIN_VALUES;
+use super::rule::{Flag, Needs, Rule, key};
 use super::traffic::Traffic;
-use super::{is_partly_hidden, launches, library};
+use super::work::{is_partly_hidden, launches};
+use crate::assignment::rule::Key;
 use crate::judge::call_run::CallRun;
+use crate::judge::observe::{self, ObservedJob};
 use crate::judge::part_runs::PartRuns;
+use crate::judge::project::Tested;
 use crate::judge::traces::{FEW_BYTES, FEW_WORDS};
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Action, Dependence, Event, Finding, Location, MemoryKind, Reason, Spoil};
+use crate::model::evidence::{Action, Dependence, Event, Finding, Location, MemoryKind, Reason, Severity, Spoil};
 use crate::util::error::Error;
 use crate::util::text::grouped;
+use serde::Deserialize;
 use std::ops::Range;
 
 /// The host may add a byte for this many values. Sums of blocks and warps stay below that, and a bit per value does not.
@@ -23,13 +29,58 @@ const INSTRUCTIONS_PER_WORD: u64 = 64;
 /// A number that is this share of the answer before any kernel has run holds some of it. An estimate of pi from
 /// the misses starts at 4, which is just outside.
 const KNOWN_SHARE: Range<f64> = HOSTS_SHARE..1.25;
+/// Such calls cost little to trace, and what the host does with a remainder is a large share of them.
+const TINY: Range<u64> = MIN_VALUES..2048;
+
+pub const KEY: Key = key::<OnGpu>("on_gpu = true");
+pub const ON_GPU: &dyn Rule = &OnGpu(Flag);
+
+#[derive(Debug, Deserialize)]
+struct OnGpu(Flag);
+
+impl Rule for OnGpu {
+    fn needs(&self) -> Needs {
+        Needs { traced_values: TINY, printers: true, ..Needs::default() }
+    }
+
+    fn check_call(&self, call: &CallRun, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        check(call, runs, verdict)
+    }
+
+    fn check_cases(&self, _: &[&CallRun], _: &mut bool, _: &mut Verdict) {}
+
+    fn check_part(&self, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        if runs.inspection()?.is_none() {
+            runs.real_size()?.iter().take(1).for_each(|call| check_untraced(call, verdict));
+        }
+        Ok(())
+    }
+
+    fn check_job(&self, observed: &ObservedJob, verdict: &mut Verdict) {
+        let (flow, job) = (&observed.trace.flow, observed.job);
+        if observed.is_printed && observed.trace.simulated {
+            return observe::check_drawn_on_gpu(flow, job, verdict);
+        }
+        if let Some((upload, true)) = job.data.as_ref().and_then(|data| observe::help_from_host(flow, job, data)) {
+            let message = "data goes to the host between two kernels and comes back, so a person has to judge how much is done there";
+            verdict.doubts.push(Finding { severity: Severity::Warning, ..observe::not_on_gpu(message).at(upload) });
+        }
+    }
+
+    /// It takes another run, so one test stands for all.
+    fn check_test(&self, _: &Tested, _: &mut Verdict) {}
+
+    fn check_tested_part(&self, test: &Tested, verdict: &mut Verdict) -> Result<(), Error> {
+        test.without_kernels().map(|found| verdict.absorb(found))
+    }
+}
 
 enum Objection {
     Fails(String, Option<Location>),
     Doubt(String, Option<Location>),
 }
 
-pub fn check(record: &CallRun, part_runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+fn check(record: &CallRun, part_runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
     // A case with nothing to compute needs no kernel.
     if !record.planned.is_typical() && record.planned.work() == 0 {
         return Ok(());
@@ -214,7 +265,7 @@ fn of_samples(trace: &Dependence, record: &CallRun, busiest: &CallRun) -> Option
 }
 
 /// Without the simulator's trace, an upload into the grader's buffers cannot be told from the host's own answer.
-pub fn check_untraced(record: &CallRun, verdict: &mut Verdict) {
+fn check_untraced(record: &CallRun, verdict: &mut Verdict) {
     let is_graders = |address: &u64| record.report.buffers.iter().any(|buffer| buffer.contains(address));
     let uploads = |event: &&Event| matches!(&event.action, Action::Copy { from, to, .. } if from.kind != MemoryKind::Device && to.kind == MemoryKind::Device && is_graders(&to.address));
     if let Some(upload) = record.evidence().timeline.iter().find(uploads) {

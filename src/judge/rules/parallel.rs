@@ -1,15 +1,67 @@
-//! Whether the work is spread over threads, by counts of accesses. `span` is the finer rule, where a call is traced.
+//! `parallel`: the work is spread over threads. The counts of accesses here decide where `span` has no trace.
 
-use super::{Work, launches, library};
+use super::rule::{Flag, Needs, Rule, key};
+use super::work::{Work, launches};
+use super::{library, span};
+use crate::assignment::rule::Key;
+use crate::judge::call_run::CallRun;
+use crate::judge::observe::ObservedJob;
+use crate::judge::part_runs::PartRuns;
+use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Evidence, Finding, LaunchProfile, Location, Reason, Spread};
+use crate::util::error::Error;
 use crate::util::text::grouped;
+use serde::Deserialize;
 
 /// With fewer values than a warp has lanes there is little to spread.
 pub const MIN_VALUES: u64 = 32;
 const MIN_THREADS: u64 = 8;
 /// A parallel kernel keeps more of a warp's 32 lanes busy, however much it diverges.
 const MIN_MEAN_LANES: f64 = 1.25;
+/// Where no thread has more loads than this to make, the work is spread, however small the blocks are.
+const FEW_LOADS: u64 = 16;
+
+pub const KEY: Key = key::<Parallel>("parallel = true");
+
+#[derive(Debug, Deserialize)]
+struct Parallel(Flag);
+
+impl Rule for Parallel {
+    fn needs(&self) -> Needs {
+        Needs { printers: true, ..Needs::default() }
+    }
+
+    fn check_call(&self, call: &CallRun, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        span::check(call, runs, verdict)
+    }
+
+    fn check_cases(&self, _: &[&CallRun], _: &mut bool, _: &mut Verdict) {}
+
+    fn check_part(&self, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        if runs.inspection()?.is_none() {
+            check_lanes(runs.profile()?, verdict);
+        }
+        Ok(())
+    }
+
+    fn check_job(&self, ObservedJob { work, .. }: &ObservedJob, verdict: &mut Verdict) {
+        let spreads = Vec::from_iter(work.evidence.launches.iter().filter_map(|launch| launch.spread));
+        let is_light = |spread: &Spread| {
+            spread.global_loads + spread.global_stores <= FEW_LOADS * spread.working_threads
+                && spread.busiest_global_stores <= FEW_LOADS
+        };
+        if work.values > 1 && !spreads.is_empty() && spreads.iter().all(|spread| spread.working_threads <= 1) {
+            verdict.findings.push(serial("one thread does all the work".into()).at(work.last_line.clone()));
+        } else if spreads.is_empty() || !spreads.iter().all(is_light) || work.values == 0 {
+            check(work, verdict);
+        }
+    }
+
+    fn check_test(&self, test: &Tested, verdict: &mut Verdict) {
+        test.work().iter().for_each(|work| check(work, verdict));
+    }
+}
 
 pub fn serial(message: String) -> Finding {
     Finding::error(Reason::NotParallel, message)
@@ -82,7 +134,7 @@ pub fn check(work: &Work, verdict: &mut Verdict) {
 }
 
 /// The coarser test that ncu's figures allow.
-pub fn check_lanes(profiles: &[LaunchProfile], verdict: &mut Verdict) {
+fn check_lanes(profiles: &[LaunchProfile], verdict: &mut Verdict) {
     let sum = |figure: fn(&LaunchProfile) -> u64| profiles.iter().map(|profile| figure(profile) as f64).sum::<f64>();
     let lanes = sum(|profile| profile.total.thread_instructions) / sum(|profile| profile.total.instructions);
     if lanes < MIN_MEAN_LANES {

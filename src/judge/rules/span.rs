@@ -1,7 +1,8 @@
 //! Whether a call is parallel, by its work and its span: the instructions that the answer needs, and their longest chain.
 
+use super::library;
 use super::parallel::{self, MIN_VALUES, most_of, serial};
-use super::{launches, library};
+use super::work::launches;
 use crate::judge::call_run::CallRun;
 use crate::judge::part_runs::PartRuns;
 use crate::judge::verdict::Verdict;

@@ -1,14 +1,19 @@
-//! Time as a multiple of the course's own, both measured in this run and alone on the GPU.
+//! `speed`: time as a multiple of the course's own, both measured in this run and alone on the GPU.
 
-use crate::assignment::rubric::Speed;
+use super::rule::{Needs, Rule, key};
+use crate::assignment::rule::{Checked, Context, Key, Mistake, check_order, ensure};
 use crate::execute::device::gpu::{Card, Gpu};
 use crate::judge::Judge;
+use crate::judge::call_run::CallRun;
 use crate::judge::calls::PlannedCall;
+use crate::judge::observe::ObservedJob;
 use crate::judge::part_runs::PartRuns;
+use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Finding, Location, Reason};
 use crate::model::result::{MeasuredRow, Measurements};
 use crate::util::error::{Error, Trouble};
+use serde::Deserialize;
 
 /// In a round. Noise only adds time, so each side's fastest call counts.
 const CALLS: usize = 7;
@@ -18,6 +23,88 @@ const ROUNDS: usize = 3;
 const MARGIN: f64 = 1.03;
 /// The two fastest times must be this close for a slow result to count.
 const STEADY: f64 = 1.15;
+
+pub const KEY: Key = key::<Speed>("speed = { pass = 2, fail = 4 }");
+
+/// Points by time, as a multiple of the reference's or the solution's: in a line from `pass` to `fail`, or in tiers.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Speed {
+    pass: Option<f64>,
+    fail: Option<f64>,
+    /// The fastest first.
+    #[serde(default)]
+    tiers: Vec<Tier>,
+    /// In a project, the words before the time that the course's code prints.
+    pub printed: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tier {
+    within: f64,
+    points: f64,
+}
+
+/// Code is timed last, and only if it has passed all else.
+impl Rule for Speed {
+    fn check_setting(&self, context: &Context) -> Checked {
+        let Context { contract, part, points } = *context;
+        match (self.pass, self.fail, self.tiers.first()) {
+            (Some(pass), Some(fail), None) => check_order("speed", pass, fail)?,
+            (None, None, Some(best)) => {
+                let falls =
+                    self.tiers.is_sorted_by(|a, b| a.within < b.within && a.points > b.points && b.points > 0.0);
+                let remedy = "begin with the criterion's points, and give each slower tier fewer";
+                let is_ordered = falls && best.within > 0.0 && best.points == points;
+                ensure(is_ordered, &["speed", "tiers"], "these tiers are out of order", remedy)?
+            }
+            _ => {
+                return Err(Mistake::new(
+                    &["speed"],
+                    "speed has one scale",
+                    "give either `pass` and `fail`, or `tiers`",
+                ));
+            }
+        }
+        let has_driver = contract.project.as_ref().is_some_and(|project| !project.sources.is_empty());
+        let what = "only the course's own code can be trusted to print a time";
+        ensure(self.printed.is_none() || has_driver, &["speed", "printed"], what, "remove `printed`")?;
+        let has_kernels = part.reference.as_ref().is_some_and(|name| contract.references[name].function.is_none());
+        let is_one_call = part.is_called() && part.program.is_none() && part.runs.is_none();
+        let what = "speed needs a kernel or a plain function, and a reference of kernels";
+        ensure(contract.project.is_some() || (has_kernels && is_one_call), &["speed"], what, "remove `speed`")
+    }
+
+    fn needs(&self) -> Needs {
+        Needs { times: true, ..Needs::default() }
+    }
+
+    fn check_call(&self, _: &CallRun, _: &PartRuns, _: &mut Verdict) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn check_cases(&self, _: &[&CallRun], _: &mut bool, _: &mut Verdict) {}
+
+    fn check_part(&self, _: &PartRuns, _: &mut Verdict) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn time_call<'a>(&self, points: f64, runs: &PartRuns<'a>, largest: &'a PlannedCall<'a>) -> Result<Verdict, Error> {
+        check(self, points, runs, largest)
+    }
+
+    fn check_job(&self, job: &ObservedJob, verdict: &mut Verdict) {
+        let message = "a whole program is not timed, so a person has to judge its speed";
+        verdict.doubts.push(Finding::warning(Reason::Slow, message).at(job.work.last_line.clone()));
+    }
+
+    fn check_test(&self, _: &Tested, _: &mut Verdict) {}
+
+    fn time_test(&self, points: f64, test: &Tested) -> Result<Verdict, Error> {
+        crate::judge::project::time(self, points, test)
+    }
+}
 
 /// One round's times in seconds.
 pub struct Round {
@@ -39,7 +126,7 @@ pub fn gpu<'a>(judge: &Judge<'a>) -> Result<&'a Gpu, Trouble> {
     judge.machine.gpu().ok_or_else(none)
 }
 
-pub fn check<'a>(
+fn check<'a>(
     speed: &Speed,
     points: f64,
     part_runs: &PartRuns<'a>,

@@ -6,6 +6,7 @@ use crate::assignment::plan::HostFunction;
 use crate::assignment::project::ANSWERS;
 use crate::assignment::{Assignment, Catalog, Tree};
 use crate::compile::build::{ASSEMBLY, Compiler, ReferenceCode};
+use crate::judge::{RULES, fit_rules_to_cases};
 use crate::util::error::{Error, OrTrouble, Trouble};
 use crate::util::scratch::Scratch;
 use std::collections::BTreeSet;
@@ -59,7 +60,7 @@ pub fn for_students(
     let trial = Scratch::new()?;
     write_new(trial.path(), &folder)?;
     let unusable = |error| Error::usage(format!("without its hidden cases the assignment is unusable: {error}"));
-    Catalog::open(trial.path())?.assignment(&assignment.id).map_err(unusable)?;
+    Catalog::open(trial.path(), RULES)?.assignment(&assignment.id).map_err(unusable)?;
     Ok(folder)
 }
 
@@ -103,7 +104,7 @@ impl Public {
                     shown(name).into_iter().map(|index| part["cases"][index].clone()).collect::<Vec<_>>().into();
             }
         }
-        for (criterion, rules) in tables(&mut rubric, "criterion").into_iter().zip(&assignment.rubric.criteria) {
+        for (criterion, rules) in tables(&mut rubric, "criterion").into_iter().zip(&assignment.plan.criteria) {
             criterion.remove("hidden");
             if let Some(Value::Array(timed)) = criterion.get_mut("times") {
                 timed.retain(|part| part.as_str().is_some_and(|part| !shown(part).is_empty()));
@@ -114,18 +115,7 @@ impl Public {
             if let Some(Value::Array(swept)) = criterion.get_mut("sweep") {
                 swept.retain(is_shown);
             }
-            if let Some(Value::Array(required)) = criterion.get_mut("require") {
-                required.retain_mut(|rule| match rule.get_mut("cases") {
-                    Some(Value::Array(named)) if !named.is_empty() => {
-                        named.retain(is_shown);
-                        !named.is_empty()
-                    }
-                    _ => true,
-                });
-            }
-            if cases.iter().all(|case| case.repeat == 1) {
-                criterion.remove("over_seeds");
-            }
+            fit_rules_to_cases(rules, criterion, &cases);
             if cases.is_empty() {
                 criterion.retain(|key, _| ["id", "title", "points"].contains(&key));
                 criterion.insert("manual".into(), true.into());

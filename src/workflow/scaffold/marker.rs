@@ -3,6 +3,7 @@
 use crate::assignment::Catalog;
 use crate::assignment::document::Document;
 use crate::intake::source::kinds::{self, Kind};
+use crate::judge::RULES;
 use crate::util::error::{Error, OrTrouble};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -112,7 +113,7 @@ impl Starter {
     /// Only for the student's own checks.
     pub fn course(&self) -> Result<Catalog, Error> {
         if !self.marker.carried {
-            return Ok(Catalog::built_in());
+            return Ok(Catalog::built_in(RULES));
         }
         let folder = self.root.join(COURSE_FOLDER);
         if !folder.join("assignments").join(&self.marker.assignment).is_dir() {
@@ -121,6 +122,6 @@ impl Starter {
                 self.marker.assignment
             )));
         }
-        Catalog::open(&folder)
+        Catalog::open(&folder, RULES)
     }
 }

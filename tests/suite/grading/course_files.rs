@@ -2,6 +2,7 @@
 
 use super::rubric::{ASSIGNMENT, RUBRIC, course, kernel};
 use grade::internals::assignment::Catalog;
+use grade::internals::judge::RULES;
 
 const ASSIGNMENT_FILE: &str = "assignments/x/assignment.toml";
 const RUBRIC_FILE: &str = "rubrics/x.toml";
@@ -54,7 +55,7 @@ fn files_saved_on_windows_read_the_same() {
     let windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n").replace("Right", "Größe"));
     dir.write(ASSIGNMENT_FILE, windows(ASSIGNMENT));
     dir.write(RUBRIC_FILE, windows(RUBRIC).encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
-    let assignment = Catalog::open(&dir.path("")).unwrap().assignment("x").unwrap();
+    let assignment = Catalog::open(&dir.path(""), RULES).unwrap().assignment("x").unwrap();
     assert_eq!(
         (assignment.contract.title.as_str(), assignment.rubric.criteria[0].title.as_str()),
         ("Doubling", "Größe")

@@ -2,10 +2,7 @@
 
 use crate::classes::kit::assert_has;
 use crate::gate::Course;
-use grade::internals::assignment::Catalog;
-use grade::internals::assignment::plan::Rule;
-use grade::internals::assignment::rubric::Blocks;
-use std::collections::BTreeSet;
+use grade::internals::judge::RULES;
 
 /// Each criterion's part and rule, and its status for [`WORK`].
 const CRITERIA: [(&str, &str, &str); 13] = [
@@ -24,22 +21,13 @@ const CRITERIA: [(&str, &str, &str); 13] = [
     ("wide", "speed = { pass = 1, fail = 2 }", "unchecked"),
 ];
 
-/// A new rule does not compile here until it has the next number, and then needs a row in [`CRITERIA`].
-fn number(rule: &Rule) -> usize {
-    match rule {
-        Rule::OnGpu => 0,
-        Rule::Parallel => 1,
-        Rule::Blocks(Blocks::One) => 2,
-        Rule::Blocks(Blocks::Many) => 3,
-        Rule::Require(_) => 4,
-        Rule::Overlap => 5,
-        Rule::OverSeeds(_) => 6,
-        Rule::NoLeaks => 7,
-        Rule::BankConflicts(_) => 8,
-        Rule::Speed(_) => RULES - 1,
-    }
+/// The parts and rules of [`CRITERIA`], and the example of each rule that has no row there.
+fn criteria() -> Vec<(&'static str, &'static str)> {
+    let has_row = |name: &str| CRITERIA.iter().any(|(_, rule, _)| rule.split([' ', '.']).next() == Some(name));
+    let others = RULES.iter().filter(|key| !has_row(key.name()));
+    let examples = others.flat_map(|key| ["narrow", "wide"].map(|part| (part, key.example)));
+    CRITERIA.iter().map(|&(part, rule, _)| (part, rule)).chain(examples).collect()
 }
-const RULES: usize = 10;
 
 const WORK: &str = r#"
 __global__ void alone(const int *in, int *out, int n) { for (int i = 0; i < n; i++) out[i] = in[i] * in[i]; }
@@ -90,10 +78,10 @@ fn course(name: &str, n: u32) -> Course {
         part("noisy", guess, [" }, repeat = 8", " }"]),
     ];
     course.write("assignments/sq/assignment.toml", &(start + &parts.concat()));
-    let criterion = |(id, (part, rule, _))| {
+    let criterion = |(id, (part, rule))| {
         format!("[[criterion]]\nid = 'c{id}'\ntitle = 'T'\npoints = 1\npart = '{part}'\nhidden = ['{name}']\n{rule}\n")
     };
-    let criteria: String = CRITERIA.into_iter().enumerate().map(criterion).collect();
+    let criteria: String = criteria().into_iter().enumerate().map(criterion).collect();
     course.write("rubrics/sq.toml", &format!("version = 1\n{criteria}"));
     course.write("class/ana.cu", WORK);
     course
@@ -102,16 +90,14 @@ fn course(name: &str, n: u32) -> Course {
 #[test]
 fn no_rule_tells_a_student_anything_of_a_hidden_case() {
     let courses = [course("a surprise", 900), course("a secret", 1300)];
-    let plan = Catalog::open(&courses[0].path("")).unwrap().assignment("sq").unwrap().plan;
-    let tried = BTreeSet::from_iter(plan.criteria.iter().flat_map(|criterion| &criterion.rules).map(number));
-    assert_eq!(tried, (0..RULES).collect());
-
     let [first, second] = courses.each_ref().map(|course| {
         course.grade("--class class --seed 7").expect(3);
         course.result("ana")
     });
     for (index, (_, rule, status)) in CRITERIA.into_iter().enumerate() {
         assert_eq!(first["criteria"][index]["status"], status, "{rule}: {:#}", first["criteria"][index]);
+    }
+    for (index, (_, rule)) in criteria().into_iter().enumerate() {
         assert_eq!(first["criteria"][index], second["criteria"][index], "{rule}");
     }
     assert_eq!([&first["findings"], &first["notes"]], [&second["findings"], &second["notes"]]);

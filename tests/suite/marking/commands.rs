@@ -116,7 +116,10 @@ fn every_format_goes_to_standard_output_with_warnings_beside_it() {
 #[test]
 fn similar_finds_classmates_shipped_samples_and_earlier_years() {
     let class = Class::new();
-    let samples = grade::internals::assignment::Catalog::built_in().assignment("04").unwrap().samples;
+    let samples = grade::internals::assignment::Catalog::built_in(grade::internals::judge::RULES)
+        .assignment("04")
+        .unwrap()
+        .samples;
     let (name, sample) = samples.iter().find(|(_, sample)| sample.files.contains_key("compact.cu")).unwrap();
     class.save("bob", true, &sample.text("compact.cu").unwrap());
     let earlier = class.folder.path().join("2025/dan");

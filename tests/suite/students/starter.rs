@@ -2,6 +2,7 @@ use super::School;
 use crate::classes::kit::{assert_has, assert_nowhere, write};
 use grade::internals::assignment::Catalog;
 use grade::internals::intake::source::{HandIn, Selection, fetch};
+use grade::internals::judge::RULES;
 use grade::internals::model::snapshot::Snapshot;
 
 const CONTRACT: &str = "course/assignments/sq/assignment.toml";
@@ -13,7 +14,7 @@ fn as_handed_in(school: &School, folder: &str) -> Snapshot {
 
 #[test]
 fn a_built_in_starter_has_only_given_files_and_no_write_up() {
-    let (school, course) = (School::new(), Catalog::built_in());
+    let (school, course) = (School::new(), Catalog::built_in(RULES));
     for id in course.assignment_ids() {
         school.grade("", &format!("starter --assignment {id} {id}")).expect(0);
         assert!(school.path(&id).join(".git").is_dir() && !school.path(&id).join(".grade-course").exists());
@@ -75,7 +76,7 @@ fn a_changed_built_in_assignment_is_carried_without_its_host_version() {
     let rubric = include_str!("../../../rubrics/04.toml").replacen("points = 2", "points = 7", 1);
     write(&school.path("course"), &[("rubrics/04.toml", &rubric)]);
     school.grade("course", "starter --assignment 4 ../ann").expect(0);
-    let copy = Catalog::open(&school.path("ann/.grade-course")).unwrap().assignment("04").unwrap();
+    let copy = Catalog::open(&school.path("ann/.grade-course"), RULES).unwrap().assignment("04").unwrap();
     assert_eq!(copy.rubric.criteria[0].points, 7.0);
     assert_eq!(Vec::from_iter(copy.reference_sources.keys()), ["compact.cu.ptx"]);
     assert!(copy.samples.is_empty());
@@ -84,10 +85,10 @@ fn a_changed_built_in_assignment_is_carried_without_its_host_version() {
 #[test]
 fn every_built_in_assignment_can_be_changed_and_carried() {
     let school = School::new();
-    for id in Catalog::built_in().assignment_ids() {
+    for id in Catalog::built_in(RULES).assignment_ids() {
         write(&school.path("course"), &[(&format!("assignments/{id}/sheet.md"), "Our own sheet")]);
         school.grade("course", &format!("starter --assignment {id} ../{id}")).expect(0);
-        let copy = Catalog::open(&school.path(&id).join(".grade-course")).unwrap().assignment(&id).unwrap();
+        let copy = Catalog::open(&school.path(&id).join(".grade-course"), RULES).unwrap().assignment(&id).unwrap();
         assert!(copy.reference_sources.values().all(|ptx| ptx.contains(".entry") && !ptx.contains("__global__")));
     }
 }

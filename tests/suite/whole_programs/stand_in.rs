@@ -9,6 +9,7 @@ use grade::internals::execute::device::Machine;
 use grade::internals::execute::device::gpu::Gpu;
 use grade::internals::execute::worker::protocol::{Call, Order, Reply, Setup};
 use grade::internals::execute::worker::{Executor, Folder, Launcher, Session, Wrapper};
+use grade::internals::judge::RULES;
 use grade::internals::judge::{Judge, Settings};
 use grade::internals::model::evidence::step::Step;
 use grade::internals::model::result::{CriterionResult, Status};
@@ -125,7 +126,8 @@ fn judge_with<E: Executor>(
     inspect: bool,
     executor: impl FnOnce(Launcher) -> E,
 ) -> Vec<CriterionResult> {
-    let (program, assignment) = (env!("CARGO_BIN_EXE_grade"), Catalog::open(course).unwrap().assignment(id).unwrap());
+    let (program, assignment) =
+        (env!("CARGO_BIN_EXE_grade"), Catalog::open(course, RULES).unwrap().assignment(id).unwrap());
     let sandbox = Sandbox::new(program.into(), true).unwrap();
     let compiler =
         Compiler { toolchain: Toolchain::find(true).unwrap(), sandbox: sandbox.clone(), arch: 90, card: None };

@@ -16,7 +16,7 @@ use crate::util::error::Exit;
 /// A mistake of the student's comes first. Speed, which only a GPU can check, would fail every job for ever.
 pub fn exit(graded: &Graded, assignment: &Assignment) -> Exit {
     let needs_a_gpu = |result: &CriterionResult| {
-        let is_speed = assignment.rubric.criteria.iter().any(|it| it.id == result.id && it.speed.is_some());
+        let is_speed = assignment.plan.criteria.iter().any(|it| it.id == result.id && crate::judge::is_timed(it));
         is_speed && graded.backend == Backend::Sim && graded.nvcc.is_some() && graded.digest.is_some()
     };
     if graded.scoring.failed_regrade.is_some() {

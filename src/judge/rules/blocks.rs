@@ -1,12 +1,64 @@
-//! The work is done in one block, or on many.
+//! `blocks`: the work is done in one block, or on many.
 
-use super::{is_partly_hidden, launches, library};
+use super::rule::{Rule, key, not_judged};
+use super::work::{is_partly_hidden, launches};
+use super::{library, span};
+use crate::assignment::rule::{Checked, Context, Key, check_is_no_project};
+use crate::assignment::whole_program::JobBlocks;
 use crate::judge::call_run::CallRun;
+use crate::judge::observe::ObservedJob;
+use crate::judge::part_runs::PartRuns;
+use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Action, Finding, Reason};
+use crate::util::error::Error;
 use crate::util::text::grouped;
+use serde::Deserialize;
 
-pub fn check_one(record: &CallRun, verdict: &mut Verdict) {
+pub const KEY: Key = key::<Blocks>("blocks = 'many'");
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Blocks {
+    One,
+    Many,
+}
+
+impl Rule for Blocks {
+    fn check_setting(&self, context: &Context) -> Checked {
+        check_is_no_project(context.contract)
+    }
+
+    fn check_call(&self, call: &CallRun, _: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        if *self == Self::One {
+            check_one(call, verdict);
+        }
+        Ok(())
+    }
+
+    fn check_cases(&self, calls: &[&CallRun], _: &mut bool, verdict: &mut Verdict) {
+        if *self == Self::Many {
+            check_many(calls, verdict);
+        }
+    }
+
+    fn check_part(&self, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        if *self == Self::Many { span::check_blocks(runs, verdict) } else { Ok(()) }
+    }
+
+    fn job_blocks(&self) -> Option<JobBlocks> {
+        Some(if *self == Self::One { JobBlocks::One } else { JobBlocks::Many })
+    }
+
+    /// Only a job with the right blocks comes this far.
+    fn check_job(&self, _: &ObservedJob, _: &mut Verdict) {}
+
+    fn check_test(&self, test: &Tested, verdict: &mut Verdict) {
+        verdict.doubts.push(not_judged(KEY.name(), test.last_line()));
+    }
+}
+
+fn check_one(record: &CallRun, verdict: &mut Verdict) {
     verdict.doubts.extend(library::doubt_about_blocks(record.evidence()));
     // A kernel that runs before anything has touched the input, to build a table say, may have any shape.
     let is_graders = |address: &u64| record.report.buffers.iter().any(|buffer| buffer.contains(address));
@@ -29,7 +81,7 @@ pub fn check_one(record: &CallRun, verdict: &mut Verdict) {
 }
 
 /// Goes by the largest case, since a small one may fit a single block.
-pub fn check_many(records: &[&CallRun], verdict: &mut Verdict) {
+fn check_many(records: &[&CallRun], verdict: &mut Verdict) {
     let Some(record) = records.iter().max_by_key(|record| record.planned.work()) else { return };
     let launches = launches(record.evidence());
     let doubt = library::doubt_about_blocks(record.evidence());

@@ -1,19 +1,77 @@
-//! Shared memory is used with few bank conflicts: its wavefronts stay near the ideal.
+//! `bank_conflicts`: shared memory is used with few bank conflicts, so its wavefronts stay near the ideal.
 
-use crate::assignment::rubric::Thresholds;
+use super::figures::not_measured;
+use super::library::doubt_about_banks;
+use super::rule::{Rule, key};
+use crate::assignment::rule::{Checked, Context, Key, check_order, ensure};
+use crate::judge::call_run::CallRun;
+use crate::judge::observe::ObservedJob;
 use crate::judge::part_runs::PartRuns;
+use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{Counters, Finding, LaunchProfile, LineProfile, Location, Reason, Severity};
 use crate::model::result::{MeasuredRow, Measurements};
 use crate::util::error::Error;
 use crate::util::text::grouped;
+use serde::Deserialize;
 use std::collections::BTreeMap;
 
 const BLAMED_LINES: usize = 4;
 /// A wavefront too many for this many values is as much as a 16-way conflict for each of them.
 const VALUES_PER_EXCESS: u64 = 2;
 
-pub fn check(limits: Thresholds, part_runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+pub const KEY: Key = key::<Thresholds>("bank_conflicts = { pass = 1.15, fail = 2 }");
+
+/// Up to `pass` a ratio passes, and above `fail` it fails.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Thresholds {
+    pass: f64,
+    fail: f64,
+}
+
+impl Rule for Thresholds {
+    fn check_setting(&self, _: &Context) -> Checked {
+        check_order("bank_conflicts", self.pass, self.fail)?;
+        let what = "no kernel needs fewer wavefronts than the ideal";
+        ensure(self.pass >= 1.0, &["bank_conflicts"], what, "make `pass` at least 1")
+    }
+
+    fn check_call(&self, _: &CallRun, _: &PartRuns, _: &mut Verdict) -> Result<(), Error> {
+        Ok(())
+    }
+
+    fn check_cases(&self, _: &[&CallRun], _: &mut bool, _: &mut Verdict) {}
+
+    fn check_part(&self, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        let calls = runs.inspection()?.map_or_else(|| runs.real_size(), Ok)?;
+        match calls.iter().find_map(|call| doubt_about_banks(call.evidence())) {
+            Some(doubt) => verdict.doubts.push(doubt),
+            None => check(*self, runs, verdict)?,
+        }
+        Ok(())
+    }
+
+    fn check_job(&self, job: &ObservedJob, verdict: &mut Verdict) {
+        match job.trace.simulated {
+            true => check_modelled(*self, &job.work.evidence.launches, verdict),
+            false => verdict.absorb(not_measured().into()),
+        }
+    }
+
+    fn check_test(&self, _: &Tested, _: &mut Verdict) {}
+
+    fn check_tested_part(&self, test: &Tested, verdict: &mut Verdict) -> Result<(), Error> {
+        match test.simulated() {
+            Some(evidence) if let Some(doubt) = doubt_about_banks(evidence) => verdict.doubts.push(doubt),
+            Some(evidence) => check_modelled(*self, &evidence.launches, verdict),
+            None => verdict.trouble = Some(not_measured()),
+        }
+        Ok(())
+    }
+}
+
+fn check(limits: Thresholds, part_runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
     let modelled =
         part_runs.inspection()?.and_then(|records| records.first()).map(|record| record.evidence().launches.as_slice());
     if let Some(typical) = part_runs.typical()?
@@ -85,7 +143,7 @@ fn thinned_out(limits: Thresholds, lines: &[LineProfile], values: u64) -> Vec<Fi
 }
 
 /// The same by the simulator alone.
-pub fn check_modelled(limits: Thresholds, launches: &[LaunchProfile], verdict: &mut Verdict) {
+fn check_modelled(limits: Thresholds, launches: &[LaunchProfile], verdict: &mut Verdict) {
     let lines = by_line(launches);
     verdict.measurements.extend((!lines.is_empty()).then(|| table(&lines, "the simulator")));
     rule(limits, total(launches), &lines, "the simulator", verdict);
