@@ -11,6 +11,7 @@ use crate::judge::RULES;
 use crate::model::result::Graded;
 use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Exit};
+use crate::util::log;
 use crate::workflow::pipeline::{Grader, Pipeline, Tools};
 use crate::workflow::scaffold::marker::{self, Marker, Starter};
 use crate::workflow::student::watch::Watch;
@@ -104,6 +105,7 @@ impl Work {
         act: impl FnOnce(&Checker) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let (assignment, reports) = (&self.assignment, Reports::new(self.course.templates().as_deref())?);
+        keep_hidden_cases_out_of_the_log(assignment);
         let out = &self.out(request);
         let (store, tools) = (Store::open(out)?, Tools::open(request.machine.tools().for_assignment(assignment)));
         let nvcc = tools.as_ref().ok().map(|tools| tools.compiler.toolchain.version());
@@ -154,6 +156,7 @@ impl Checker<'_> {
     pub fn check(&self) -> Result<(Graded, Option<Snapshot>), Error> {
         let Self { work, pipeline, selection } = self;
         let hand_in = HandIn::single(&work.root.to_string_lossy())?;
+        let _student = log::about_student(&hand_in.id);
         let label = |graded: &mut Graded| graded.origin = hand_in.origin();
         let fetched = match source::fetch(&hand_in, selection) {
             // The last result would be shown instead, and pass for that of the named revision.
@@ -218,6 +221,12 @@ pub fn run(request: &Request, watch: bool) -> Result<Exit, Error> {
         .iter()
         .map(|work| work.with_checker(request, check))
         .try_fold(Exit::Success, |exit, one| Ok(worse(exit, one?)))
+}
+
+pub fn keep_hidden_cases_out_of_the_log(assignment: &Assignment) {
+    if assignment.rubric.criteria.iter().any(|criterion| !criterion.hidden.is_empty()) {
+        log::leave_out_runs();
+    }
 }
 
 /// A mistake of the student's comes before the grader's trouble.

@@ -9,7 +9,9 @@ pub fn to_repeat(mut arguments: impl Iterator<Item = String>) -> Option<String> 
     while let Some(word) = arguments.next() {
         if WITH_A_VALUE.contains(&word.as_str()) {
             arguments.next();
-        } else if !SWITCHES.iter().chain(&WITH_A_VALUE).any(|option| word.split('=').next() == Some(option)) {
+        } else if !super::diagnostics::is_one(&word)
+            && !SWITCHES.iter().chain(&WITH_A_VALUE).any(|option| word.split('=').next() == Some(option))
+        {
             kept.push(word);
         }
     }
@@ -22,7 +24,7 @@ mod tests {
 
     #[test]
     fn decisions_are_left_out_and_paths_stay_whole() {
-        let words = ["--quick", "--class", "my class; x", "--lateness", "0", "--by=Tom", "--seed", "1"];
+        let words = ["--quick", "-vv", "--class", "my class; x", "--lateness", "0", "--by=Tom", "--seed", "1"];
         assert_eq!(to_repeat(words.map(String::from).into_iter()).unwrap(), "grade --class 'my class; x' --seed 1");
     }
 }

@@ -15,6 +15,7 @@ use crate::intake::source::{self, HandIn, Place, Selection};
 use crate::judge::RULES;
 use crate::model::result::{Graded, Open};
 use crate::util::error::{Error, Exit, Trouble};
+use crate::util::log;
 use crate::workflow::pipeline::{self, Candidate, Grader, Pipeline};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -283,6 +284,10 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
         args.course.check_not_below(assignment.as_ref().map_or(id, |known| known.id.as_str()))?;
     }
     let assignment = assignment?;
+    if !args.is_class() {
+        // Gradescope and Classroom 50 grade one hand-in, and may show the student what is printed.
+        check::keep_hidden_cases_out_of_the_log(&assignment);
+    }
     let reports = Reports::new(course.templates().as_deref())?;
     let out = args.out.clone().unwrap_or_else(|| Path::new("grades").join(&assignment.id));
     let selection = args.selection(&assignment, &out)?;
@@ -319,7 +324,10 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
         self_check.with(&grader)?;
     }
     if args.is_class() {
-        let grade = |one: &Candidate| one.label().grade_in_class(&pipeline, source::fetch(&one.hand_in, &selection));
+        let grade = |one: &Candidate| {
+            let _student = log::about_student(&one.hand_in.id);
+            one.label().grade_in_class(&pipeline, source::fetch(&one.hand_in, &selection))
+        };
         let outcomes = pipeline::each(&everyone, args.machine.jobs(), grade)?;
         return conclude_class(&store, &reports, &everyone, &checkouts, outcomes);
     }
@@ -333,6 +341,7 @@ fn grade_one(
     selection: &Selection,
     is_id_given: bool,
 ) -> Result<Exit, Error> {
+    let _student = log::about_student(&candidate.hand_in.id);
     let (graded, snapshot) = candidate.grade(pipeline, selection, is_id_given)?;
     pipeline.reports.write_class(pipeline.store)?;
     show(&pipeline.reports.terminal(&graded, snapshot.as_ref())?)?;

@@ -5,7 +5,9 @@ mod check;
 mod ci;
 mod collect;
 mod command_line;
+mod diagnostics;
 mod doctor;
+mod explain;
 mod export;
 mod grade;
 mod gradescope;
@@ -41,6 +43,8 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     grade: grade::Args,
+    #[command(flatten)]
+    diagnostics: diagnostics::Diagnostics,
 }
 
 #[derive(Subcommand)]
@@ -85,6 +89,8 @@ enum Command {
     Man(manual::ManArgs),
     /// Say what this machine can check, and how to get the rest
     Doctor(doctor::Args),
+    /// Say what a report's reason or a gradebook's status means, and what to try
+    Explain(explain::Args),
     #[command(hide = true)]
     Worker(worker::Args),
     #[command(name = slurm::TASK_COMMAND, hide = true)]
@@ -97,13 +103,15 @@ enum Command {
 
 /// Runs the command that the process was started with.
 pub fn main() -> Exit {
-    dispatch(Cli::parse_from(run::gather_nvcc_options(std::env::args_os().collect()))).unwrap_or_else(|error| {
+    let words = diagnostics::command_first(std::env::args_os().collect());
+    dispatch(Cli::parse_from(run::gather_nvcc_options(words))).unwrap_or_else(|error| {
         anstream::eprintln!("error: {error}");
         error.exit()
     })
 }
 
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
+    cli.diagnostics.apply()?;
     let Some(command) = cli.command else { return grade::run(cli.grade) };
     match command {
         Command::Run(args) => run::run(args),
@@ -126,6 +134,7 @@ fn dispatch(cli: Cli) -> Result<Exit, Error> {
         Command::Completions(args) => manual::completions(args, Cli::command()),
         Command::Man(args) => manual::man(args, Cli::command()),
         Command::Doctor(args) => doctor::run(args),
+        Command::Explain(args) => explain::run(args),
         Command::Worker(args) => worker::run(args),
         Command::SlurmTask(args) => slurm::run_task(args),
         Command::Init(args) => init::run(args),

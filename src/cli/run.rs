@@ -1,5 +1,6 @@
 //! `grade run`
 
+use super::diagnostics;
 use super::options::MachineArgs;
 use crate::execute::cudart::Device;
 use crate::sandbox::Limits;
@@ -63,7 +64,7 @@ pub fn gather_nvcc_options(mut words: Vec<OsString>) -> Vec<OsString> {
     let mut at = if words.get(1).is_some_and(|command| command == "run") { 2 } else { words.len() };
     while let Some(word) = words.get(at).filter(|word| *word != "--") {
         let (word, next) = (word.to_str().unwrap_or_default(), words.get(at + 1).and_then(|next| next.to_str()));
-        let is_own = word == "-h" || word.starts_with("-I") || words[at - 1] == "--nvcc";
+        let is_own = word == "-h" || diagnostics::is_one(word) || word.starts_with("-I") || words[at - 1] == "--nvcc";
         if let Some(length) = standalone::option_length(word, next.filter(|next| *next != "--")).filter(|_| !is_own)
             && let Ok(option) = shlex::try_join([word].into_iter().chain(next).take(length))
         {

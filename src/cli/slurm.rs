@@ -1,5 +1,6 @@
 //! `grade --slurm`, and the hidden command that each of its tasks runs.
 
+use super::diagnostics;
 use super::options::{CheckArgs, MachineArgs};
 use super::secrets::Secrets;
 use crate::assignment::{Assignment, Catalog};
@@ -10,6 +11,7 @@ use crate::gradebook::results::Store;
 use crate::intake::source::{self, Selection};
 use crate::judge::RULES;
 use crate::util::error::{Error, Exit, OrTrouble, Trouble};
+use crate::util::log;
 use crate::workflow::pipeline::{self, Candidate, Grader, Pipeline, Tools};
 use crate::workflow::slurm::{self, Lost, Scheduler, Spool};
 use serde::{Deserialize, Serialize};
@@ -149,10 +151,15 @@ impl SlurmArgs {
         let made = crate::util::access::create_folder(&home)
             .and_then(|()| tempfile::Builder::new().prefix("run-").tempdir_in(&home));
         let mut folder = made.or_trouble(format_args!("make a folder in {}", home.display()))?;
+        if !diagnostics::environment().is_empty() {
+            folder.disable_cleanup(true);
+            anstream::eprintln!("note: the tasks' logs are kept in {}", folder.path().display());
+        }
         let spool = Spool::at(folder.path());
         spool.put_task_settings(task_settings)?;
         let numbered = Vec::from_iter(everyone.iter().enumerate());
         let mut outcomes = pipeline::each(&numbered, task_settings.machine.jobs(), |&(number, candidate)| {
+            let _student = log::about_student(&candidate.hand_in.id);
             Ok(spool.put_hand_in(number, candidate.label(), source::fetch(&candidate.hand_in, selection))?)
         })?;
 
@@ -185,7 +192,13 @@ fn start_of_script(spool: &Path) -> Result<String, Trouble> {
         shlex::try_quote(&path.to_string_lossy()).map(String::from).or_trouble("quote a path for the batch script")
     };
     let (here, program) = (quoted(std::env::current_dir())?, quoted(std::env::current_exe())?);
-    Ok(format!("#!/bin/sh\ncd {here} && exec {program} {TASK_COMMAND} {}", quoted(std::path::absolute(spool))?))
+    // The log's setting holds only known topics and levels.
+    let exports: String =
+        diagnostics::environment().iter().map(|(name, it)| format!("export {name}='{it}'\n")).collect();
+    Ok(format!(
+        "#!/bin/sh\n{exports}cd {here} && exec {program} {TASK_COMMAND} {}",
+        quoted(std::path::absolute(spool))?
+    ))
 }
 
 pub fn run_task(args: TaskArgs) -> Result<Exit, Error> {

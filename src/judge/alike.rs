@@ -32,6 +32,9 @@ impl Judge<'_> {
             self.judge(snapshot)
         })?;
         let is_checked = judgement.criteria.iter().all(|criterion| criterion.status != Status::Unchecked);
+        if !is_own && is_checked {
+            tracing::info!(target: crate::util::log::CACHE, "hit: another hand-in of this run has the same code");
+        }
         if is_own || is_checked { Ok(Arc::unwrap_or_clone(judgement)) } else { self.judge(snapshot) }
     }
 }

@@ -19,7 +19,8 @@ impl Judge<'_> {
         std::thread::scope(|scope| {
             for _ in 0..threads {
                 // The part keeps its runs and experiments, failed ones too, for the criterion that asks.
-                scope.spawn(|| std::iter::from_fn(next).for_each(|part_runs| _ = self.passes_inspection(part_runs)));
+                let inspect = || std::iter::from_fn(next).for_each(|part_runs| _ = self.passes_inspection(part_runs));
+                scope.spawn(crate::util::log::in_this_span(inspect));
             }
         });
     }

@@ -2,6 +2,7 @@
 
 use super::plan::{self, CONTROL_FD, Plan, Report, Stream};
 use super::{CHANNEL_FD, Captured, Finished, spawn};
+use crate::util::command::Running;
 use crate::util::error::{OrTrouble, Trouble};
 use rustix::process::{Pid, Signal, WaitOptions};
 use std::io::{self, BufReader, Read};
@@ -21,10 +22,11 @@ pub struct Child {
     /// The program's process group while it runs outside a process namespace.
     group: Option<Pid>,
     ended: bool,
+    logged: Option<Running>,
 }
 
 impl Child {
-    pub(super) fn start(helper: &Path, plan: &Plan) -> Result<Self, Trouble> {
+    pub(super) fn start(helper: &Path, plan: &Plan, logged: Option<Running>) -> Result<Self, Trouble> {
         let mut child = Self::start_helper(helper, plan)
             .or_trouble(format_args!("start the sandbox's helper {}", helper.display()))?;
         plan::send(child.control.get_ref(), plan).or_trouble("instruct the sandbox's helper")?;
@@ -32,6 +34,7 @@ impl Child {
             Report::Started { group } => child.group = group.and_then(Pid::from_raw),
             other => return Err(unexpected(other)),
         }
+        child.logged = logged;
         Ok(child)
     }
 
@@ -41,7 +44,7 @@ impl Child {
         let helper =
             spawn::helper(helper, &[(their_channel.as_fd(), CHANNEL_FD), (their_control.as_fd(), CONTROL_FD)])?;
         let channel = plan.channel.then_some(channel);
-        Ok(Self { helper, control: BufReader::new(control), channel, group: None, ended: false })
+        Ok(Self { helper, control: BufReader::new(control), channel, group: None, ended: false, logged: None })
     }
 
     pub fn take_channel(&mut self) -> Option<UnixStream> {
@@ -72,6 +75,11 @@ impl Child {
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
         self.ended = !matches!(report, Ok(Report::Started { .. }));
+        match (self.logged.take(), &report) {
+            (Some(logged), Ok(Report::Ended { end, .. })) => logged.ended(end),
+            (Some(logged), _) => logged.ended("was lost by the sandbox"),
+            (None, _) => {}
+        }
         report.or_trouble(HEAR)
     }
 
@@ -92,6 +100,7 @@ fn unexpected(report: Report) -> Trouble {
 impl Drop for Child {
     fn drop(&mut self) {
         if !self.ended {
+            self.logged.take().into_iter().for_each(|logged| logged.ended("was no longer needed, and stopped"));
             self.kill();
             let _ = self.next_report();
         }

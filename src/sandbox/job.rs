@@ -60,6 +60,8 @@ pub struct Job {
     pub channel: bool,
     /// Shares the caller's standard streams. Nothing is captured then, and output is not limited.
     pub inherit_stdio: bool,
+    /// A compiler or linker, which sees nothing of any case, so the log may always show it.
+    pub is_build: bool,
 }
 
 impl Job {
@@ -75,6 +77,7 @@ impl Job {
             limits: Limits::default(),
             channel: false,
             inherit_stdio: false,
+            is_build: false,
         }
     }
 }

@@ -19,11 +19,16 @@ pub use helper::enter_if_helper;
 pub use job::{CHANNEL_FD, Captured, End, Finished, Job, Limit, Limits};
 pub use view::{is_system_path, library_folders};
 
+use crate::util::command::Running;
 use crate::util::error::{OrTrouble, Trouble};
+use crate::util::log;
 use crate::util::scratch::Scratch;
 use plan::Plan;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// Of what a compiler says when it fails.
+const LOGGED_LINES: usize = 40;
 
 #[derive(Debug, Clone)]
 pub struct Sandbox {
@@ -39,7 +44,14 @@ impl Sandbox {
         let offered = Containment::offered()?;
         // Who runs code without containment expects it to write their own folders.
         let levels = Containment { own_user: offered.own_user && !allow_uncontained, ..offered }.levels();
-        let attempt = |&level| Self::with(helper.clone(), level);
+        let attempt = |&level| {
+            let sandbox = Self::with(helper.clone(), level);
+            match &sandbox {
+                Ok(_) => tracing::info!(target: log::SANDBOX, "using {level:?}"),
+                Err(trouble) => tracing::info!(target: log::SANDBOX, "cannot use {level:?}: {}", trouble.what),
+            }
+            sandbox
+        };
         let sandbox = levels[1..].iter().fold(attempt(&levels[0]), |best, level| best.or_else(|_| attempt(level)))?;
         if sandbox.containment.is_enough() || allow_uncontained {
             return Ok(sandbox);
@@ -117,10 +129,21 @@ impl Sandbox {
 
     /// Returns once the program runs. Its limits are watched from then on, whatever the caller does.
     pub fn spawn(&self, job: &Job) -> Result<Child, Trouble> {
-        Child::start(&self.helper, &Plan::new(job, self.containment)?)
+        let logged = (job.is_build || !log::leaves_out_runs()).then(|| {
+            let running = Running::new(job.program.as_os_str(), job.args.iter().map(AsRef::as_ref), &job.scratch, true);
+            tracing::debug!(target: log::SANDBOX, "with {:?}, and may read {:?}", job.limits, job.readable);
+            running
+        });
+        Child::start(&self.helper, &Plan::new(job, self.containment)?, logged)
     }
 
     pub fn run(&self, job: &Job) -> Result<Finished, Trouble> {
-        self.spawn(job)?.wait()
+        let finished = self.spawn(job)?.wait()?;
+        if job.is_build && finished.end != End::Exited(0) && !log::leaves_out_runs() {
+            for line in finished.stderr.text().lines().take(LOGGED_LINES) {
+                tracing::debug!(target: log::SANDBOX, "it said: {line:.500}");
+            }
+        }
+        Ok(finished)
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A few kilobytes can make a parser take gigabytes, or hours. That ends the child, and the caller gets an error.
 
+use crate::util::command::Running;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Resource, Rlimit};
 use serde::Serialize;
@@ -40,11 +41,14 @@ pub fn run<P: Parser>(parser: P, files: &[&[u8]]) -> Result<P::Answer, String> {
     if !IS_SERVED.load(Ordering::Relaxed) {
         return Ok(parser.parse(files));
     }
-    let mut child = std::env::current_exe()
+    let (running, mut child) = std::env::current_exe()
         .and_then(|program| {
             let mut command = Command::new(program);
             command.args([FLAG, std::any::type_name::<P>()]).env_remove("RUST_BACKTRACE");
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()
+            Ok((
+                Running::of(&command),
+                command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?,
+            ))
         })
         .map_err(|error| format!("its reader did not start ({error})"))?;
     let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are pipes");
@@ -53,7 +57,9 @@ pub fn run<P: Parser>(parser: P, files: &[&[u8]]) -> Result<P::Answer, String> {
     if answer.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::TimedOut) {
         let _ = child.kill();
     }
-    let signal = child.wait().ok().and_then(|status| status.signal());
+    let status = child.wait();
+    running.exited(status.as_ref());
+    let signal = status.ok().and_then(|status| status.signal());
     let (mut answer, files) = answer.map_err(|_| match signal {
         Some(libc::SIGXCPU) => format!("reading it takes more than {} seconds", P::SECONDS),
         Some(libc::SIGABRT) => {

@@ -1,6 +1,7 @@
 //! The one HTTP agent, and the one policy for trying again.
 
 use super::error::{OrTrouble, Trouble};
+use super::log;
 use backon::{BlockingRetryable, ExponentialBuilder};
 use base64::Engine;
 use rustls::crypto::CryptoProvider;
@@ -8,10 +9,12 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use ureq::config::RedirectAuthHeaders;
+use ureq::http::{Request, Response};
+use ureq::middleware::MiddlewareNext;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
-use ureq::{Agent, Proxy, ProxyProtocol};
+use ureq::{Agent, Body, Proxy, ProxyProtocol, SendBody};
 use url::Url;
 
 /// The remedy for a failure that [`is_about_tls`].
@@ -64,6 +67,7 @@ fn configured(roots: RootCerts, client: Option<ClientCert>, accepts_any: bool, p
     let config = Agent::config_builder()
         .tls_config(tls.build())
         .proxy(proxy)
+        .middleware(logged)
         .http_status_as_error(false)
         .redirect_auth_headers(RedirectAuthHeaders::SameHost)
         .timeout_connect(Some(CONNECTING))
@@ -71,6 +75,16 @@ fn configured(roots: RootCerts, client: Option<ClientCert>, accepts_any: bool, p
         .timeout_per_write(Some(SILENCE))
         .user_agent(concat!("grade/", env!("CARGO_PKG_VERSION")));
     config.build().into()
+}
+
+/// Never the headers or the body, which hold tokens and grades.
+fn logged(request: Request<SendBody>, next: MiddlewareNext) -> Result<Response<Body>, ureq::Error> {
+    let (asked, since) = (format!("{} {}", request.method(), request.uri()), Instant::now());
+    tracing::debug!(target: log::HTTP, "sending: {asked}");
+    let response = next.handle(request);
+    let outcome = response.as_ref().map_or_else(ToString::to_string, |response| response.status().to_string());
+    tracing::info!(target: log::HTTP, "{outcome} after {:.2} s: {asked}", since.elapsed().as_secs_f64());
+    response
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller to build than aws-lc")]
@@ -117,7 +131,7 @@ pub fn without_credentials(url: &Url) -> Url {
 
 /// Makes up to four attempts, as long as they fail in a way that may pass.
 pub fn retried<T, E>(attempt: impl FnMut() -> Result<T, E>, may_pass: impl FnMut(&E) -> bool) -> Result<T, E> {
-    let note = |_: &E, pause| tracing::info!("trying again in {pause:?}");
+    let note = |_: &E, pause| tracing::info!(target: log::HTTP, "trying again in {pause:?}");
     attempt.retry(PAUSES).when(may_pass).notify(note).call()
 }
 

@@ -2,10 +2,12 @@
 
 pub mod access;
 pub mod apart;
+pub mod command;
 pub mod error;
 pub mod files;
 pub mod http;
 pub mod lex;
+pub mod log;
 pub mod scratch;
 pub mod simd;
 pub mod table;

@@ -3,6 +3,7 @@ mod adopting;
 mod build;
 mod cases;
 mod classes;
+mod diagnostics;
 mod downloads;
 mod gate;
 mod grading;

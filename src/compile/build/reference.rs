@@ -4,6 +4,7 @@ use super::tool::Step;
 use super::{Compiler, Failure};
 use crate::compile::toolchain::cache_dir;
 use crate::util::error::Error;
+use crate::util::log;
 use crate::util::scratch::Scratch;
 use std::fs;
 use std::io::{self, Write};
@@ -28,8 +29,10 @@ impl Compiler {
         let key = format!("2\0{}\0{:?}\0{OPTIONS:?}\0{source}", self.toolchain.version(), (self.arch, self.card));
         let cached = cache_dir().join("references").join(&blake3::hash(key.as_bytes()).to_hex()[..32]);
         if let Some(code) = fs::read(&cached).ok().and_then(|bytes| ReferenceCode::unpack(&bytes)) {
+            tracing::info!(target: log::CACHE, "hit: the reference {name} is in {}", cached.display());
             return Ok(code);
         }
+        tracing::info!(target: log::CACHE, "miss: the reference {name} has to be compiled");
         let code = self.compile_reference(name, source)?;
         // A cache that cannot be written only costs time.
         let _ = store(&cached, &code.pack());

@@ -100,7 +100,7 @@ impl Step<'_> {
     fn finish(&self, program: &Path, args: &[OsString]) -> Result<Finished, Trouble> {
         let toolchain = &self.compiler.toolchain;
         let mut job = Job::new(program, &self.scratch);
-        job.args = args.to_vec();
+        (job.args, job.is_build) = (args.to_vec(), true);
         job.env = toolchain.environment();
         job.readable = [toolchain.readable(), self.readable.clone()].concat();
         job.limits = toolchain.limits.clone();

@@ -253,7 +253,8 @@ fn release_of(version: &str) -> (u32, u32) {
 
 /// All that a program prints.
 fn ask(program: &Path, args: &[&str]) -> Result<String, Trouble> {
-    let output = Command::new(program).args(args).output().or_trouble(format_args!("run {}", program.display()))?;
+    let output = crate::util::command::output(Command::new(program).args(args))
+        .or_trouble(format_args!("run {}", program.display()))?;
     Ok(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
 }
 

@@ -7,6 +7,7 @@ use crate::intake::source::git::{History, Mirror, Remote, Topic};
 use crate::intake::source::{self, HandIn, NotFetched, Place, Selection, ids};
 use crate::model::result::{Open, SlipDays, Submission};
 use crate::util::error::{OrTrouble, Trouble};
+use crate::util::log;
 use crate::util::{access, files};
 use jiff::Timestamp;
 use rayon::prelude::*;
@@ -59,7 +60,7 @@ impl Collector<'_> {
     pub fn collect_all(&self, groups: &[Group], refresh: Refresh) -> Result<Vec<Collected>, Trouble> {
         access::close(&self.course.folder.join(COLLECTED));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(CONNECTIONS).build().or_trouble("start threads")?;
-        let progress = indicatif::ProgressBar::new(groups.len() as u64);
+        let progress = log::above(indicatif::ProgressBar::new(groups.len() as u64));
         let record = |group: &Group| self.course.own_file(group, "json");
         let records = groups.iter().chain(&self.course.groups).map(record).collect();
         let run = Run { refresh, records, has_a_stray_extension: self.has_a_stray_extension(groups) };
@@ -82,6 +83,7 @@ impl Collector<'_> {
 
     /// A failure is a [`Place::Nowhere`], so that the class goes on.
     fn collect(&self, group: &Group, run: &Run) -> Collected {
+        let _student = log::about_student(&group.name);
         let (deadline, policy) = (self.course.deadline(group), &self.course.late_policy(group));
         let rules = Rules {
             deadline: deadline.as_ref(),

@@ -38,6 +38,7 @@ use crate::model::evidence::{Finding, Reason};
 use crate::model::snapshot::{Snapshot, Unread};
 use crate::util::error::Trouble;
 use crate::util::lex::Given;
+use crate::util::log;
 use std::path::PathBuf;
 
 /// What to take from a hand-in.
@@ -137,6 +138,19 @@ impl From<Trouble> for NotFetched {
 
 /// Reads the part of a hand-in that belongs to the assignment.
 pub fn fetch(hand_in: &HandIn, selection: &Selection) -> Result<Snapshot, NotFetched> {
+    let (fetched, origin) = (read_work(hand_in, selection), hand_in.origin());
+    match &fetched {
+        Ok(Snapshot { files, commit, .. }) => {
+            let commit = commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+            tracing::info!(target: log::FETCH, files = files.len(), "read {origin}{commit}");
+            tracing::debug!(target: log::FETCH, "the files are {:?}", files.keys());
+        }
+        Err(why) => tracing::info!(target: log::FETCH, "could not read {origin}: {why}"),
+    }
+    fetched
+}
+
+fn read_work(hand_in: &HandIn, selection: &Selection) -> Result<Snapshot, NotFetched> {
     let mut snapshot = read(&hand_in.place, selection)?;
     snapshot.notes.extend(hand_in.notes.iter().cloned());
     snapshot.unread.extend(hand_in.typed_into.iter().map(|receipt| (receipt.clone(), Unread::Unknown)));

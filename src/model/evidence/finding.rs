@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// The cause of lost points, or the subject of a warning.
+/// The cause of lost points, or the subject of a warning. Each has a text in `src/cli/explain/reasons.toml`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     WrongOutput,

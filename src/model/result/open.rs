@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(clap::ValueEnum))]
 #[serde(rename_all = "snake_case")]
 pub enum Open {
     /// A mark or the release cannot be read.
@@ -88,7 +89,7 @@ pub enum Open {
 }
 
 impl Open {
-    /// Its word in the gradebook's `status`.
+    /// Its word in the gradebook's `status`, which `src/cli/explain/statuses.toml` explains.
     pub fn flag(self) -> &'static str {
         match self {
             Self::Damaged => "damaged",

@@ -65,7 +65,8 @@ fn ask(command: &mut Command, toolchain: &Toolchain) -> Result<String, String> {
     let folders = std::env::split_paths(&path).chain(toolchain.nvcc().parent().map(Path::to_owned));
     command.env("PATH", std::env::join_paths(folders).unwrap_or(path.clone())).env("LC_ALL", "C");
     let name = command.get_program().to_string_lossy().into_owned();
-    let output = command.stdin(Stdio::null()).output().map_err(|error| format!("{name} cannot be started: {error}"))?;
+    let output = crate::util::command::output(command.stdin(Stdio::null()))
+        .map_err(|error| format!("{name} cannot be started: {error}"))?;
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     let complaint = || text(&output.stderr).split_whitespace().take(40).collect::<Vec<_>>().join(" ");
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(format!("{name} says: {}", complaint())) }

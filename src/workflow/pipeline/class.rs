@@ -9,7 +9,7 @@ pub fn progress_bar(hand_ins: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}  {elapsed}, about {eta} to go  {msg}");
     let progress = ProgressBar::new(hand_ins as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
     progress.enable_steady_tick(std::time::Duration::from_millis(250));
-    progress
+    crate::util::log::above(progress)
 }
 
 /// Applies `work` to each item on `jobs` threads, and gives the outcomes in the items' order.

@@ -6,10 +6,11 @@ use crate::assignment::contract::Size;
 use crate::execute::device::Choice;
 use crate::judge::{self, Allowance, Judge, Settings};
 use crate::model::evidence::{Backend, Finding};
-use crate::model::result::{Basis, Graded, Status, WriteUp};
+use crate::model::result::{Basis, CriterionResult, Graded, Status, WriteUp, number};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Trouble};
 use crate::util::files::Format;
+use crate::util::log;
 use std::time::Instant;
 
 #[derive(Debug, Clone, Copy)]
@@ -99,6 +100,7 @@ impl<'a> Grader<'a> {
         for criterion in graded.criteria.iter_mut().filter(|one| one.status == Status::Failed && one.fails_visibly()) {
             criterion.reproduce = Some(reproduce.get_or_insert_with(|| self.reproduce(backend)).clone());
         }
+        graded.criteria.iter().for_each(log_verdict);
         let (commit, git_ref, digest) = (snapshot.commit.clone(), snapshot.git_ref.clone(), Some(snapshot.digest()));
         Ok(Graded {
             commit,
@@ -111,7 +113,9 @@ impl<'a> Grader<'a> {
 
     /// The result of a hand-in whose files could not be had, through its own fault or through the machine's.
     pub fn without_files(&self, student: &str, why: Result<&Finding, &Trouble>) -> Graded {
-        Graded { criteria: judge::without_running(self.assignment, why), ..self.blank(student) }
+        let criteria = judge::without_running(self.assignment, why);
+        criteria.iter().for_each(log_verdict);
+        Graded { criteria, ..self.blank(student) }
     }
 
     /// Without a write-up rule a marker still needs the written answers, but their absence takes nothing.
@@ -189,4 +193,11 @@ impl<'a> Grader<'a> {
             notes: Vec::new(),
         }
     }
+}
+
+/// The summary is the one that the student reads, so it holds nothing of a hidden case.
+fn log_verdict(CriterionResult { id, status, reason, points, max_points, summary, .. }: &CriterionResult) {
+    let (status, reason) = (format!("{status:?}").to_lowercase(), reason.map(|reason| format!(" as {reason}")));
+    let (reason, points, most) = (reason.unwrap_or_default(), number(*points), number(*max_points));
+    tracing::info!(target: log::VERDICT, "{id} {status}{reason}, {points} of {most}: {summary}");
 }

@@ -29,6 +29,10 @@ pub struct Label {
 }
 
 impl Label {
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
     fn apply(&self, graded: &mut Graded) {
         let Self { name, identity, origin, submission, .. } = self.clone();
         (graded.name, graded.identity, graded.origin, graded.submission) = (name, identity, origin, submission);

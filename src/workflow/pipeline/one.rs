@@ -7,6 +7,7 @@ use crate::intake::source::NotFetched;
 use crate::model::result::Graded;
 use crate::model::snapshot::Snapshot;
 use crate::util::error::Error;
+use crate::util::{log, scratch};
 
 pub struct Pipeline<'a> {
     pub grader: &'a Grader<'a>,
@@ -34,10 +35,15 @@ impl Pipeline<'_> {
                 snapshot.map(|files| (files.commit.clone(), files.git_ref.clone())).unwrap_or_default();
             label(graded);
         };
-        let graded = if key.as_ref().is_some_and(|key| self.store.cached(student, key).is_some()) {
+        // Whoever keeps the scratch folders wants to see them filled.
+        let is_stored =
+            !scratch::is_kept() && key.as_ref().is_some_and(|key| self.store.cached(student, key).is_some());
+        let graded = if is_stored {
+            tracing::info!(target: log::CACHE, "hit: the stored result is for the same files, assignment and tools");
             snapshot.iter().try_for_each(|files| self.store.keep_source(student, files))?;
             self.store.amend(student, label)?
         } else {
+            tracing::info!(target: log::CACHE, "miss: no stored result can be used, so the hand-in is graded");
             let mut automatic = match &fetched {
                 Ok(snapshot) => grader.grade(student, snapshot)?,
                 Err(NotFetched::Student(finding)) => grader.without_files(student, Ok(finding)),

@@ -1,5 +1,6 @@
 //! `sbatch`, `squeue` and `scancel`.
 
+use crate::util::command::output;
 use crate::util::error::{Error, OrTrouble, Trouble};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -75,7 +76,7 @@ impl Scheduler {
             let mut input = tempfile::tempfile()?;
             input.write_all(script.as_bytes())?;
             input.rewind()?;
-            command("sbatch").args(&self.options).args(fixed).stdin(input).output()
+            output(command("sbatch").args(&self.options).args(fixed).stdin(input))
         };
         let output = match run() {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -103,11 +104,8 @@ impl Scheduler {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("SQUEUE_")) {
             squeue.env_remove(name);
         }
-        let output = squeue
-            .args(["--noheader", "--array", "--format=%T %r", "--jobs", &job.id])
-            .args(job.cluster_option())
-            .output()
-            .or_trouble("run squeue")?;
+        squeue.args(["--noheader", "--array", "--format=%T %r", "--jobs", &job.id]).args(job.cluster_option());
+        let output = output(&mut squeue).or_trouble("run squeue")?;
         match complaint(&output) {
             _ if output.status.success() => Ok(summary(&String::from_utf8_lossy(&output.stdout))),
             // The controller forgets a job some minutes after its end.
@@ -118,7 +116,7 @@ impl Scheduler {
 
     pub(super) fn cancel(&self, job: &Job) -> Result<(), Trouble> {
         let args = Vec::from_iter(job.cluster_option().into_iter().chain([job.id.clone()]));
-        let output = command("scancel").args(&args).output().or_trouble("run scancel")?;
+        let output = output(command("scancel").args(&args)).or_trouble("run scancel")?;
         let failed = || Trouble::new(format!("job {job} may still run: {}", complaint(&output)));
         output
             .status

@@ -103,6 +103,7 @@ impl Spool {
             }
             Err(why) => Err(why),
         };
+        let _student = crate::util::log::about_student(label.id());
         label.grade_in_class(pipeline, fetched)
     }
 

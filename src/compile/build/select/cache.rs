@@ -5,6 +5,7 @@ use crate::compile::build::link::{self, Linked};
 use crate::compile::build::unit::{self, Unit};
 use crate::compile::build::{BuildContext, Failure, names};
 use crate::model::evidence::{Finding, Reason};
+use crate::util::log::in_this_span;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -96,7 +97,7 @@ impl<'a> BuildCache<'a> {
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(files.len());
         std::thread::scope(|scope| {
-            (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+            (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, in_this_span(work))));
             work();
         });
     }

@@ -65,6 +65,7 @@ impl KeptUnits {
         let Some(kept) = kept.filter(|kept| kept.folder.as_os_str().len() == folder.as_os_str().len()) else {
             return Ok(None);
         };
+        tracing::info!(target: crate::util::log::CACHE, "hit: {} is as it was compiled for the solution", kept.unit.file);
         let bytes = kept.moved_text(&kept.bytes, folder);
         step.write(OBJECT, &bytes)?;
         Ok(Some(Unit {

@@ -103,7 +103,7 @@ fn unpack_all(
     is_wanted: Wanted,
 ) -> Result<(), Trouble> {
     let style = ProgressStyle::with_template("{bar:40} {bytes} of {total_bytes}").or_trouble("draw a progress bar")?;
-    let progress = ProgressBar::new(0).with_style(style);
+    let progress = crate::util::log::above(ProgressBar::new(0).with_style(style));
     let downloader = Downloader { settings, progress: &progress };
     let install = |wheel: &Wheel| {
         unpack(downloader.wheel(wheel, staging)?, toolkit, is_wanted)

@@ -72,23 +72,25 @@ fn from_helper(url: &str) -> Option<Cred> {
     }
     // Not a pipe: a helper's daemon would keep that open.
     let mut answer = tempfile::tempfile().ok()?;
-    let mut git = Command::new("git")
+    let mut command = Command::new("git");
+    command
         .args(["-c", "credential.interactive=false", "credential", "fill"])
         .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_ASKPASS", ""), ("GCM_INTERACTIVE", "never")])
         // The current folder may be a hand-in, whose own configuration could name a helper.
         .current_dir("/")
         .stdin(Stdio::piped())
         .stdout(answer.try_clone().ok()?)
-        .stderr(Stdio::null())
-        .spawn()
-        .ok()?;
+        .stderr(Stdio::null());
+    let (running, mut git) = (crate::util::command::Running::of(&command), command.spawn().ok()?);
     let asked = git.stdin.take().map(|mut input| writeln!(input, "url={url}\n"));
     let started = Instant::now();
     while matches!(git.try_wait(), Ok(None)) && started.elapsed() < HELPER_PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
     }
     let _ = git.kill();
-    git.wait().ok().filter(|status| status.success() && matches!(asked, Some(Ok(()))))?;
+    let status = git.wait();
+    running.exited(status.as_ref());
+    status.ok().filter(|status| status.success() && matches!(asked, Some(Ok(()))))?;
     let mut text = String::new();
     answer.rewind().and_then(|()| answer.read_to_string(&mut text)).ok()?;
     let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
