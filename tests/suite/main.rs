@@ -16,6 +16,7 @@ mod marking;
 mod monte_carlo;
 mod parts;
 mod publishing;
+mod recorded;
 mod references;
 mod released;
 mod run;

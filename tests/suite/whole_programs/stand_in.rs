@@ -40,7 +40,7 @@ const MAIN: &str = "int main() { int h[100], *a, *b; cudaMalloc(&a, 400); cudaMa
     cudaMemcpy(a, h, 400, cudaMemcpyDefault); twice<<<2, 64>>>(a, b, 100); cudaMemcpy(h, b, 400, cudaMemcpyDefault); } }";
 
 /// The stand-in gets this many launches right, and a bit of each later output wrong.
-struct StandIn(Launcher, usize);
+pub struct StandIn(pub Launcher, pub usize);
 
 /// The same, where the simulator cannot run the code and compute-sanitizer finds nothing.
 struct Unsupported(StandIn);
