@@ -17,7 +17,7 @@ use grade::internals::compile::toolchain::{Tool, Toolchain};
 use grade::internals::execute::device::Machine;
 use grade::internals::execute::device::gpu::Gpu;
 use grade::internals::execute::worker::{Executor, Launcher};
-use grade::internals::judge::{Judge, Judgement, Settings};
+use grade::internals::judge::{Judge, Judgement, RULES, Settings};
 use grade::internals::model::result::CriterionResult;
 use grade::internals::model::snapshot::Snapshot;
 use grade::internals::sandbox::Sandbox;
@@ -86,7 +86,7 @@ fn judge<E: Executor>(
             ("reference-kernels/plain.cu", REFERENCE),
         ],
     );
-    let assignment = Catalog::open(course.path()).unwrap().assignment("x").unwrap();
+    let assignment = Catalog::open(course.path(), RULES).unwrap().assignment("x").unwrap();
     let sandbox = Sandbox::new(program.into(), true).unwrap();
     let compiler = machine.compiler(Toolchain::find(true).unwrap(), sandbox.clone(), None);
     let (executor, inspect) = (executor(Launcher { sandbox, program: program.into() }), checker == Checker::Simulator);
