@@ -6,7 +6,7 @@ RUN cargo install --locked --path . --root /usr/local
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates g++ \
+    && apt-get install -y --no-install-recommends ca-certificates g++ openssh-client \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/grade /usr/local/bin/grade
 ENV GRADE_CACHE=/var/cache/grade

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the wheel for this machine's processor, for glibc 2.28 or later. It needs Rust, make, perl and micromamba.
+# Builds the wheel for this machine's processor, for glibc 2.28 or later. It needs Rust, make and micromamba.
 # From the project's root:
 #
 #   sh .github/wheel.sh FOLDER [OPTION...]     writes FOLDER/grade-VERSION-py3-none-manylinux_2_28_ARCH.whl

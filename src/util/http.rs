@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use ureq::config::RedirectAuthHeaders;
-use ureq::http::{Request, Response};
+use ureq::http::{Request, Response, Uri};
 use ureq::middleware::MiddlewareNext;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy, ProxyProtocol, SendBody};
@@ -29,10 +29,10 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(3))
     .with_max_times(3);
 
-/// It trusts the system's certificates, or those of `SSL_CERT_FILE` and `SSL_CERT_DIR`, and takes its proxy from the
-/// usual variables. Any status is an answer, not an error.
-pub fn agent() -> Agent {
-    configured(RootCerts::PlatformVerifier, None, false, Proxy::try_from_env())
+/// An agent for the server at `address`. It trusts the system's certificates, or those of `SSL_CERT_FILE` and
+/// `SSL_CERT_DIR`, and takes its proxy from the usual variables. Any status is an answer, not an error.
+pub fn agent(address: &str) -> Agent {
+    configured(RootCerts::PlatformVerifier, None, false, usual_proxy(address))
 }
 
 /// What a user's pip or git is set to do differently from [`agent`].
@@ -43,17 +43,22 @@ pub struct Options {
     /// A PEM file with a certificate and its key.
     pub client_certificate: Option<PathBuf>,
     pub accepts_any_certificate: bool,
+    /// An empty one means no proxy at all.
     pub proxy: Option<String>,
 }
 
 impl Options {
-    pub fn agent(&self) -> Result<Agent, Trouble> {
+    pub fn agent(&self, address: &str) -> Result<Agent, Trouble> {
         let roots = match &self.certificates {
             Some(path) => RootCerts::new_with_certs(&certificates(&read_chain(path)?)),
             None => RootCerts::PlatformVerifier,
         };
         let client = self.client_certificate.as_deref().map(client_certificate).transpose()?;
-        let proxy = self.proxy.as_deref().map(proxy).transpose()?.or_else(Proxy::try_from_env);
+        let proxy = match self.proxy.as_deref() {
+            Some("") => None,
+            Some(named) => Some(proxy(named)?),
+            None => usual_proxy(address),
+        };
         Ok(configured(roots, client, self.accepts_any_certificate, proxy))
     }
 }
@@ -88,8 +93,16 @@ fn logged(request: Request<SendBody>, next: MiddlewareNext) -> Result<Response<B
 }
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller to build than aws-lc")]
-fn cryptography() -> CryptoProvider {
+pub fn cryptography() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
+}
+
+/// The scheme's own variable wins. ureq by itself prefers `ALL_PROXY`, which often names a SOCKS proxy.
+fn usual_proxy(address: &str) -> Option<Proxy> {
+    let any = Proxy::try_from_env()?;
+    let Some(uri) = address.parse::<Uri>().ok().filter(|uri| !any.is_no_proxy(uri)) else { return Some(any) };
+    let name = format!("{}_proxy", uri.scheme_str()?);
+    [name.clone(), name.to_uppercase()].iter().find_map(|name| proxy(&std::env::var(name).ok()?).ok()).or(Some(any))
 }
 
 /// The address may hold a password, so no message shows it.

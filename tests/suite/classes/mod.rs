@@ -13,3 +13,4 @@ mod pushes;
 mod repositories;
 pub mod server;
 mod term;
+mod transports;

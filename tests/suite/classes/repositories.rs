@@ -154,6 +154,15 @@ fn a_clone_that_a_killed_run_left_is_used_again() {
 }
 
 #[test]
+fn a_path_with_a_colon_is_no_ssh_address() {
+    let root = tempdir().unwrap();
+    let repository = Repository::new(root.path().join("2027:spring 1/ana"), "dev");
+    let commit = repository.commit(&[("a.cu", "code")]);
+    repository.git(&["clone", "--bare", ".", "../ana.git"]);
+    assert_eq!(fetch(repository.0.with_extension("git"), &selection(root.path())).unwrap().commit, Some(commit));
+}
+
+#[test]
 fn a_history_over_the_limit_is_a_verdict() {
     let root = tempdir().unwrap();
     let repository = Repository::new(root.path().join("ana"), "dev");
@@ -169,7 +178,7 @@ fn a_failing_host_is_tried_again_and_is_then_trouble_without_the_password() {
     let server = Server::start(|_| Reply::status(503));
     let url = format!("{}/ana.git", server.url.replace("://", "://ana:s3cret@"));
     let NotFetched::Trouble(trouble) = *fetch(url, &selection(root.path())).unwrap_err() else { panic!("a verdict") };
-    assert_eq!(server.requests().len(), 3);
+    assert_eq!(server.requests().len(), 4);
     assert!(!trouble.to_string().contains("s3cret"));
     assert_nowhere(root.path(), "s3cret");
 }

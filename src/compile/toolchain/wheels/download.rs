@@ -95,7 +95,7 @@ impl Downloader<'_> {
             let file = File::open(url.to_file_path().map_err(|()| "no such path")?)?;
             return Ok(Body { url: url.clone(), length: file.metadata()?.len(), reader: Box::new(file) });
         }
-        let agent = self.settings.connection(url).agent()?;
+        let agent = self.settings.connection(url).agent(without_credentials(url).as_str())?;
         let mut request = agent.get(without_credentials(url).as_str()).header("Accept", "text/html, */*;q=0.1");
         if let Some((user, password)) = self.settings.credentials(url) {
             request = request.header("Authorization", http::basic(&user, &password));

@@ -48,7 +48,7 @@ impl Settings {
             certificates: sources.pip("cert").or_else(bundle).map(PathBuf::from),
             client_certificate: sources.pip("client-cert").or(variable(&["SSL_CLIENT_CERT"])).map(PathBuf::from),
             trusted_hosts: list("trusted-host", &["UV_INSECURE_HOST"]),
-            proxy: sources.pip("proxy"),
+            proxy: sources.pip("proxy").filter(|it| !it.is_empty()),
             netrc: netrc.and_then(|path| parsed(&path, str::parse)).unwrap_or_default(),
         }
     }

@@ -80,7 +80,7 @@ impl Reply {
 
 impl Client {
     pub fn new(api: &str, token: Option<Secret>) -> Self {
-        Self { agent: http::agent(), api: api.trim_end_matches('/').to_owned(), token }
+        Self { agent: http::agent(api), api: api.trim_end_matches('/').to_owned(), token }
     }
 
     /// The items of every page.

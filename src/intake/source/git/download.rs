@@ -1,17 +1,17 @@
 //! Brings a remote's objects into a repository on this machine, within limits of size and time.
 
-use super::{Remote, credentials, format};
+use super::transport::{CHECK_ADDRESS, Connection, Failure};
+use super::{Remote, format};
 use crate::intake::source::{NotFetched, SizeLimits};
-use crate::util::error::{OrTrouble, Trouble};
-use git2::{AutotagOption, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, Repository};
-use std::path::{Path, PathBuf};
+use crate::util::error::Trouble;
+use crate::util::http;
+use git2::{AutotagOption, Direction, FetchOptions, Oid, Repository};
+use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-/// The pauses before the second and third attempt.
-const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 /// Each time that so many bytes have arrived, the host gets another second.
 const BYTES_PER_SECOND: u64 = 50 << 10;
 
@@ -28,10 +28,14 @@ pub struct Download {
     pub limits: SizeLimits,
 }
 
-#[derive(Default)]
 struct Progress {
     bytes: AtomicU64,
-    is_given_up: AtomicBool,
+    connection: Arc<Connection>,
+}
+
+enum Stopped {
+    TooLarge,
+    Failed(Failure),
 }
 
 /// Where GitHub and Gitea, GitLab, and Bitbucket Data Center keep the head of a pull request.
@@ -50,115 +54,92 @@ impl Download {
     /// Adds objects to the bare repository at `path`, and leaves its refs alone.
     pub fn to(&self, path: &Path) -> Result<Heads, NotFetched> {
         let remote = &self.remote;
-        let failed = |cause: &str| {
+        let failed = |Failure { cause, remedy, .. }| {
             let what = format!("could not fetch {remote}: {cause}");
-            Trouble::new(remote.login.as_ref().map_or(what.clone(), |(_, password)| password.hide_in(&what)))
+            let what = remote.login.as_ref().map_or(what.clone(), |(_, password)| password.hide_in(&what));
+            NotFetched::from(Trouble::new(what).remedy(remedy))
         };
         if let Some(folder) = remote.folder() {
             if !folder.exists() {
-                return Err(failed("there is no such folder").remedy("check the path").into());
+                return Err(failed(Failure::lasting("there is no such folder", "check the path")));
             }
             super::local::obstacle(&folder).map_or(Ok(()), Err)?;
         }
-        let mut pauses = PAUSES.iter();
-        loop {
-            let progress = Arc::<Progress>::default();
-            let error = match self.in_time(path.to_owned(), &progress)? {
-                Some(Ok(heads)) => return Ok(heads),
-                Some(Err(error)) => error,
-                None => {
-                    let remedy =
-                        "run the same command again later, or raise `fetch_seconds` under [limits] in course.toml";
-                    return Err(failed("the host is too slow").remedy(remedy).into());
-                }
-            };
-            if progress.bytes.load(Relaxed) > self.limits.repository_bytes {
-                let most = self.limits.repository_bytes >> 20;
-                return Err(NotFetched::too_large(format!("its history is over {most} MiB")));
+        let may_pass = |stopped: &Stopped| matches!(stopped, Stopped::Failed(failure) if failure.may_pass);
+        http::retried(|| self.in_time(path), may_pass).map_err(|stopped| match stopped {
+            Stopped::TooLarge => {
+                NotFetched::too_large(format!("its history is over {} MiB", self.limits.repository_bytes >> 20))
             }
-            if error.message().contains("object format 'sha256'") {
-                let cause = "it is in git's SHA-256 format, which the grader cannot read";
-                return Err(failed(cause).remedy(format::FROM_SHA256).into());
-            }
-            match (lasting_cause(remote, &error), pauses.next()) {
-                (None, Some(pause)) => std::thread::sleep(*pause),
-                (lasting, _) => {
-                    let remedy =
-                        lasting.unwrap_or("check the address and the network, then run the same command again");
-                    return Err(failed(error.message()).remedy(remedy).into());
-                }
-            }
-        }
+            Stopped::Failed(failure) => failed(failure),
+        })
     }
 
-    /// `None` if the time ran out. libgit2 cannot be interrupted before the pack begins, so it gets a thread to be left in.
-    fn in_time(&self, path: PathBuf, progress: &Arc<Progress>) -> Result<Option<Result<Heads, git2::Error>>, Trouble> {
-        let ((sender, receiver), own, shared) = (channel(), self.clone(), Arc::clone(progress));
+    /// libgit2 cannot be interrupted while it waits, so it gets a thread to be left in.
+    fn in_time(&self, path: &Path) -> Result<Heads, Stopped> {
+        let lasting = |cause: &str, remedy| Stopped::Failed(Failure::lasting(cause, remedy));
+        let progress = Arc::new(Progress { bytes: 0.into(), connection: Connection::new(self.remote.clone()) });
+        let ((sender, receiver), own, path, shared) = (channel(), self.clone(), path.to_owned(), Arc::clone(&progress));
         let attempt = move || drop(sender.send(own.attempt(&path, &shared)));
-        std::thread::Builder::new().spawn(attempt).or_trouble("start a thread")?;
+        let unstarted = |error| lasting(&format!("no thread could start: {error}"), "run the same command again");
+        std::thread::Builder::new().spawn(attempt).map_err(unstarted)?;
         let (started, is_local) = (Instant::now(), self.remote.folder().is_some());
         let allowed = || self.remote.patience + Duration::from_secs(progress.bytes.load(Relaxed) / BYTES_PER_SECOND);
         while is_local || started.elapsed() < allowed() {
             match receiver.recv_timeout(Duration::from_millis(250)) {
-                Ok(outcome) => return Ok(Some(outcome)),
+                Ok(outcome) => return outcome.map_err(|error| self.explain(&error, &progress)),
                 Err(RecvTimeoutError::Timeout) => {}
                 // `RemoteHead::name` panics on such a name.
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Ok(Some(Err(git2::Error::from_str("a branch's name is not UTF-8"))));
+                    return Err(lasting("a branch's name is not UTF-8", "have the student rename it"));
                 }
             }
         }
-        progress.is_given_up.store(true, Relaxed);
-        Ok(None)
+        progress.connection.give_up();
+        let remedy = "run the same command again later, or raise `fetch_seconds` under [limits] in course.toml";
+        Err(lasting("the host is too slow", remedy))
+    }
+
+    fn explain(&self, error: &git2::Error, progress: &Progress) -> Stopped {
+        if progress.bytes.load(Relaxed) > self.limits.repository_bytes {
+            return Stopped::TooLarge;
+        }
+        let is_local = !super::is_url(self.remote.url()) || self.remote.url().starts_with("file:");
+        Stopped::Failed(match progress.connection.failure() {
+            // libgit2 has no code for this.
+            _ if error.message().contains("object format 'sha256'") => {
+                Failure::lasting("it is in git's SHA-256 format, which the grader cannot read", format::FROM_SHA256)
+            }
+            Some(failure) => failure,
+            None if is_local => Failure::lasting(error.message(), CHECK_ADDRESS),
+            None => Failure::passing(error.message()),
+        })
     }
 
     fn attempt(&self, path: &Path, progress: &Progress) -> Result<Heads, git2::Error> {
-        let callbacks = || {
-            let mut callbacks = git2::RemoteCallbacks::new();
-            callbacks.credentials(credentials::offers(&self.remote)).transfer_progress(|transfer| {
-                let bytes = transfer.received_bytes() as u64;
-                progress.bytes.store(bytes, Relaxed);
-                bytes <= self.limits.repository_bytes && !progress.is_given_up.load(Relaxed)
-            });
-            callbacks
-        };
-        let proxy = || {
-            let mut proxy = ProxyOptions::new();
-            proxy.auto();
-            proxy
-        };
+        progress.connection.enter();
         let repository = Repository::open_bare(path)?;
+        // libgit2 would take a path with a colon for an ssh address.
+        let folder =
+            self.remote.folder().filter(|_| !self.remote.url().starts_with("file:") && self.remote.url().contains(':'));
+        let file_url = folder.and_then(|folder| url::Url::from_file_path(std::path::absolute(folder).ok()?).ok());
         // An anonymous remote leaves no URL in the copy's configuration.
-        let mut link = repository.remote_anonymous(self.remote.url())?;
-        let mut connection = link.connect_auth(Direction::Fetch, Some(callbacks()), Some(proxy()))?;
+        let mut link = repository.remote_anonymous(file_url.as_ref().map_or(self.remote.url(), url::Url::as_str))?;
+        let mut connection = link.connect_auth(Direction::Fetch, None, None)?;
         let mut refs: Vec<_> = connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect();
         refs.retain(|(name, _)| self.wants(name));
         let default_branch = connection.default_branch().ok().map(|name| String::from_utf8_lossy(&name).into_owned());
-        if !refs.is_empty() && !progress.is_given_up.load(Relaxed) {
+        if !refs.is_empty() && !progress.connection.is_given_up() {
+            let mut callbacks = git2::RemoteCallbacks::new();
+            callbacks.transfer_progress(|transfer| {
+                let bytes = transfer.received_bytes() as u64;
+                progress.bytes.store(bytes, Relaxed);
+                bytes <= self.limits.repository_bytes && !progress.connection.is_given_up()
+            });
             let mut options = FetchOptions::new();
-            options.remote_callbacks(callbacks()).proxy_options(proxy()).download_tags(AutotagOption::None);
+            options.remote_callbacks(callbacks).download_tags(AutotagOption::None);
             let names: Vec<&str> = refs.iter().map(|(name, _)| name.as_str()).collect();
             connection.remote().download(&names, Some(&mut options))?;
         }
         Ok(Heads { refs, default_branch })
-    }
-}
-
-/// The remedy for a failure that another attempt would only repeat.
-fn lasting_cause(remote: &Remote, error: &git2::Error) -> Option<&'static str> {
-    let is_local = !super::is_url(remote.url()) || remote.url().starts_with("file:");
-    let says =
-        |words: &[&str]| error.class() == ErrorClass::Http && words.iter().any(|it| error.message().contains(it));
-    if error.code() == ErrorCode::Auth {
-        Some("check that the repository exists and that `git ls-remote` reads it without asking for a password")
-    } else if error.code() == ErrorCode::Certificate {
-        Some("for ssh, connect once with `ssh` so that the host's key is known; for https, set SSL_CERT_FILE")
-    } else if is_local || says(&["404", "403", "content-type"]) {
-        Some(
-            "check that the address is the one to clone and not a page's, that the student has made the repository, \
-             and that you may read it",
-        )
-    } else {
-        None
     }
 }

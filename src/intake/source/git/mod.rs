@@ -1,6 +1,5 @@
 //! Git repositories. Files come from the object store, so no hook, filter or submodule ever runs.
 
-mod credentials;
 mod damage;
 mod download;
 mod format;
@@ -10,6 +9,7 @@ mod mirror;
 mod page;
 mod revision;
 mod settings;
+mod transport;
 mod tree;
 
 pub use history::{History, Topic, Work};

@@ -3,6 +3,7 @@
 
 use git2::opts;
 
+/// For `git://`, which libgit2 carries itself.
 const CONNECT_MILLISECONDS: i32 = 20_000;
 const SILENCE_MILLISECONDS: i32 = 90_000;
 
@@ -18,6 +19,10 @@ pub fn apply() {
             // On a cluster the students own their repositories. Git refuses those because their configuration can
             // name programs to run; the grader runs none.
             let _ = opts::set_verify_owner_validation(false);
+            for (scheme, transport) in super::transport::SCHEMES {
+                // It fails only for a scheme that is already registered.
+                let _ = git2::transport::register(scheme, transport);
+            }
         }
     });
 }

@@ -20,7 +20,7 @@ if [ -n "$from" ]; then
     *.whl) need unzip unzip ;;
     *.tar.gz) ;;
     *)
-        need make make perl
+        need make make
         need git git
         if ! command -v cargo >/dev/null; then
             curl --fail --silent --show-error https://sh.rustup.rs | sh -s -- -y --profile minimal
