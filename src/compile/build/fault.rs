@@ -58,9 +58,12 @@ pub fn of_machine(status: i32, text: &str) -> Option<Trouble> {
         let (remedy, _) = FAULTS.iter().find(|(_, phrases)| says(line, phrases))?;
         Some(could_not(line).remedy(*remedy))
     });
-    // The shell that nvcc uses exits so when a program is missing or was ended by a signal. ptxas refuses with 255.
-    let broke = (126..=192).contains(&status);
-    known.or_else(|| broke.then(|| could_not(text.lines().last().unwrap_or_default()).remedy(CRASHED)))
+    known.or_else(|| is_breakdown(status).then(|| could_not(text.lines().last().unwrap_or_default()).remedy(CRASHED)))
+}
+
+/// The shell that nvcc uses exits so when a program is missing or was ended by a signal. ptxas refuses with 255.
+pub fn is_breakdown(status: i32) -> bool {
+    (126..=192).contains(&status)
 }
 
 /// Whether the tool wanted more than `limits` allow, and so would have failed on any machine.

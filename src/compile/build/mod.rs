@@ -15,6 +15,7 @@ mod ptx;
 mod reference;
 mod select;
 mod source;
+mod stages;
 mod tool;
 mod unit;
 

@@ -1,5 +1,6 @@
 //! Runs a compiler or linker in the sandbox, and tells its own failures from the source's.
 
+use super::stages::{self, Stages};
 use super::{Compiler, Failure, fault};
 use crate::model::evidence::{Finding, Reason};
 use crate::sandbox::{End, Finished, Job, Limit};
@@ -45,6 +46,31 @@ impl Step<'_> {
     }
 
     pub fn nvcc(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Said, Failure> {
+        self.run_nvcc(self.nvcc_line(args)?)
+    }
+
+    /// The same for a line that compiles `NAME.cu` and keeps its files, but on two cores.
+    pub fn nvcc_side_by_side(&self, name: &str, args: Vec<OsString>) -> Result<Said, Failure> {
+        let (toolchain, all) = (&self.compiler.toolchain, self.nvcc_line(args)?);
+        let dry_run = self.finish(toolchain.nvcc(), &[&all[..], &["--dryrun".into()]].concat())?;
+        let stages = str::from_utf8(&dry_run.stderr.bytes).ok().and_then(|text| Stages::of(text, name));
+        let Some(Stages { environment, script }) = stages.filter(|_| dry_run.end == End::Exited(0)) else {
+            return self.run_nvcc(all);
+        };
+        self.write(&format!("{name}.module_id"), stages::module_id(&self.scratch, name))?;
+        self.write("stages.sh", script)?;
+        let mut job = self.job(Path::new("/bin/sh"), &["stages.sh".into()]);
+        job.env.extend(environment);
+        let finished = self.compiler.sandbox.run(&job)?;
+        match finished.end {
+            End::Exited(status) if !fault::is_breakdown(status) => self.judge_nvcc(&finished),
+            End::OverLimit(Limit::Cpu | Limit::Wall) => self.judge_nvcc(&finished),
+            // Two stages need more room than one, and nvcc says better what has ended one.
+            _ => self.run_nvcc(all),
+        }
+    }
+
+    fn nvcc_line(&self, args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<Vec<OsString>, Trouble> {
         let toolchain = &self.compiler.toolchain;
         self.write("libc/bits/mathcalls.h", MATHCALLS)?;
         let mut all: Vec<OsString> = vec!["-ccbin".into(), toolchain.host().path.clone().into()];
@@ -52,13 +78,22 @@ impl Step<'_> {
         all.extend(SIGNED_CHAR.iter().filter(|_| cfg!(target_arch = "aarch64")).map(Into::into));
         all.extend(args.into_iter().map(Into::into));
         all.extend(self.targets(all.contains(&"-cubin".into())));
+        Ok(all)
+    }
+
+    fn run_nvcc(&self, mut all: Vec<OsString>) -> Result<Said, Failure> {
+        let toolchain = &self.compiler.toolchain;
         let mut finished = self.finish(toolchain.nvcc(), &all)?;
         // ptxas 12.0 crashes on some line tables. Those in the PTX, which the simulator reads, stay.
         if has_crashed(&finished) && all.contains(&"-lineinfo".into()) {
             all.push("-Xptxas=-suppress-debug-info".into());
             finished = self.finish(toolchain.nvcc(), &all)?;
         }
-        let said = self.judge(&finished)?;
+        self.judge_nvcc(&finished)
+    }
+
+    fn judge_nvcc(&self, finished: &Finished) -> Result<Said, Failure> {
+        let said = self.judge(finished)?;
         if said.succeeded {
             self.check_machine_code()?;
         }
@@ -98,13 +133,17 @@ impl Step<'_> {
     }
 
     fn finish(&self, program: &Path, args: &[OsString]) -> Result<Finished, Trouble> {
+        self.compiler.sandbox.run(&self.job(program, args))
+    }
+
+    fn job(&self, program: &Path, args: &[OsString]) -> Job {
         let toolchain = &self.compiler.toolchain;
         let mut job = Job::new(program, &self.scratch);
         (job.args, job.is_build) = (args.to_vec(), true);
         job.env = toolchain.environment();
         job.readable = [toolchain.readable(), self.readable.clone()].concat();
         job.limits = toolchain.limits.clone();
-        self.compiler.sandbox.run(&job)
+        job
     }
 
     fn judge(&self, finished: &Finished) -> Result<Said, Failure> {

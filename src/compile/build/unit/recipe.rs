@@ -20,6 +20,9 @@ const HOST_OPTIONS: &str = "-fPIC -gdwarf-4 -g -gz=none -fasynchronous-unwind-ta
 const CUDA_OPTIONS: &[&str] =
     &["--keep", "-lineinfo", "-Xptxas=-v", "-Xfatbin=-compress=false", "--extended-lambda", "--expt-relaxed-constexpr"];
 
+/// With their headers, two stages at once would not fit the memory of a small machine.
+const HEAVY_LIBRARIES: [&str; 2] = ["thrust", "cub"];
+
 const USUAL_STANDARD: &str = "-std=c++17";
 
 /// Words that make it worth trying C++20 on a file that fails as C++17.
@@ -211,7 +214,8 @@ impl<'a> Recipe<'a> {
         for folder in [&tree.course].into_iter().chain(request.include_dirs) {
             args.extend(["-I".into(), std::path::absolute(folder).unwrap_or(folder.clone()).into()]);
         }
-        step.nvcc(args)
+        let is_heavy = HEAVY_LIBRARIES.iter().any(|library| self.mentions(library));
+        if self.is_cuda() && !is_heavy { step.nvcc_side_by_side(&self.name, args) } else { step.nvcc(args) }
     }
 
     fn named_standard(&self) -> Option<&'a str> {
