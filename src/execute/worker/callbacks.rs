@@ -9,6 +9,8 @@ use crate::model::values::Source;
 use std::sync::{Arc, Mutex, PoisonError};
 
 static CURRENT: Mutex<Option<Arc<Runs>>> = Mutex::new(None);
+/// The last run's copy of its output. Fresh memory for each would cost a fault for every page.
+static SPARE: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// The runs of the call in progress.
 pub struct Runs {
@@ -57,8 +59,10 @@ pub extern "C" fn deliver(run: i32, source: usize, count: i32) {
     let bytes = usize::try_from(count).ok().filter(|&count| count <= runs.output_buffer.count).unwrap_or(0)
         * runs.output_buffer.element.bytes();
     let readable = cudart::before_deliver(run as u32, source as u64, bytes as u64);
-    let values = foreign::read_from(source, if readable { bytes } else { 0 });
+    let mut values = locked(&SPARE, std::mem::take);
+    foreign::read_from(source, if readable { bytes } else { 0 }, &mut values);
     let element = runs.output_buffer.element;
     cudart::while_tracing(|tracing, _| tracing.host_answer(cudart::Values { element, bytes: values.clone() }));
     reply(&Reply::Delivered { run, count }, &values);
+    locked(&SPARE, |spare| *spare = values);
 }

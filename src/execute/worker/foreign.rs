@@ -51,9 +51,13 @@ pub fn write_to(address: usize, bytes: usize, write: impl FnOnce(&mut [u8])) {
     }
 }
 
-pub fn read_from(address: usize, bytes: usize) -> Vec<u8> {
-    // SAFETY: as in `write_to`.
-    if bytes == 0 { Vec::new() } else { unsafe { std::slice::from_raw_parts(address as *const u8, bytes) }.to_vec() }
+/// Makes `copy` hold `bytes` bytes of the student's memory.
+pub fn read_from(address: usize, bytes: usize, copy: &mut Vec<u8>) {
+    copy.clear();
+    if bytes > 0 {
+        // SAFETY: as in `write_to`.
+        copy.extend_from_slice(unsafe { std::slice::from_raw_parts(address as *const u8, bytes) });
+    }
 }
 
 /// The socket that the sandbox left open for the worker.

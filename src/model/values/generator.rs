@@ -49,14 +49,13 @@ impl Noise {
     }
 
     #[inline(always)]
-    fn up_to(self, index: usize, most: u32) -> u32 {
+    fn scaled(self, index: usize, bound: u32) -> u32 {
         // Both factors have 32 bits, which vector units can multiply.
-        let bits = u64::from(self.bits(index));
-        ((bits * u64::from(most) + bits) >> 32) as u32
+        ((u64::from(self.bits(index)) * u64::from(bound)) >> 32) as u32
     }
 
     fn below(self, index: usize, bound: usize) -> usize {
-        self.up_to(index, (bound - 1) as u32) as usize
+        u32::try_from(bound).map_or(self.bits(index), |bound| self.scaled(index, bound)) as usize
     }
 
     fn fraction(self, index: usize) -> f64 {
@@ -114,7 +113,11 @@ impl Source {
         match (generator.range.filter(|_| !generator.is_listed()), self.element) {
             (Some([least, most]), Element::I32 | Element::U32) => {
                 let (least, span) = (least as i64 as u32, (most - least) as u32);
-                vectorised!(store(target, move |index| least.wrapping_add(noise.up_to(index, span)).to_ne_bytes()));
+                let shifted = move |value: u32| least.wrapping_add(value).to_ne_bytes();
+                match span.checked_add(1) {
+                    Some(bound) => store_scaled(target, noise, bound, shifted),
+                    None => store(target, move |index| shifted(noise.bits(index))),
+                }
             }
             (Some([least, most]), element) if element.is_float() => {
                 self.store_numbers(target, |index| least + noise.fraction(index) * (most - least))
@@ -158,6 +161,11 @@ impl Source {
     }
 }
 
+/// This loop makes the gigabytes of the largest cases.
+fn store_scaled(target: &mut [u8], noise: Noise, bound: u32, value: impl Fn(u32) -> [u8; 4]) {
+    vectorised!(store(target, move |index| value(noise.scaled(index, bound))));
+}
+
 #[inline(always)]
 fn store<const N: usize>(target: &mut [u8], value: impl Fn(usize) -> [u8; N]) {
     for (index, slot) in target.as_chunks_mut::<N>().0.iter_mut().enumerate() {
@@ -190,6 +198,16 @@ mod tests {
     fn the_widest_range_is_filled() {
         let values = numbers(Element::U32, range(0.0, u32::MAX.into()), 500, 0);
         assert_eq!(BTreeSet::from_iter(values.iter().map(|value| value >> 29)), BTreeSet::from_iter(0..8));
+    }
+
+    /// A released result is repeated from its seed.
+    #[test]
+    fn a_range_of_whole_numbers_scales_the_noise_exactly() {
+        let noise = Noise(derive_seed(7, &["3"]));
+        for most in [0, 9999, u32::MAX - 1, u32::MAX].map(u64::from) {
+            let exact = (0..99).map(|index| ((u64::from(noise.bits(index)) * (most + 1)) >> 32) as i64);
+            assert_eq!(numbers(Element::U32, range(0.0, most as f64), 99, 3), Vec::from_iter(exact));
+        }
     }
 
     #[test]
