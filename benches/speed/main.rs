@@ -5,19 +5,24 @@ mod class;
 mod floor;
 mod measure;
 mod native;
+mod profile;
 mod rows;
+mod similar;
 mod whole;
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Row = (&'static str, fn() -> Outcome);
 
-const ROWS: [Row; 9] = [
+const ROWS: [Row; 12] = [
     ("simulator", rows::simulator),
     ("native", native::against_plain_loops),
     ("student", rows::student),
     ("memory", rows::memory),
     ("again", rows::again),
+    ("full", profile::at_the_real_size),
+    ("similar", similar::memory),
     ("gpu", rows::gpu),
+    ("gpu-cpu", profile::on_a_gpu),
     ("thousand", rows::thousand),
     ("whole", whole::on_the_simulator),
     ("whole-gpu", whole::on_a_gpu),
