@@ -148,11 +148,11 @@ impl Probe {
 
     fn setup(&self) -> (Setup, Call) {
         let simulator = Device::Sim { jobs: 1, launch_budget: 1 << 20, call_budget: 1 << 10, devices: Some(1) };
-        let device = self
-            .tools
-            .machine
-            .gpu()
-            .map_or(simulator, |gpu| Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None });
+        let device = self.tools.machine.gpu().map_or(simulator, |gpu| Device::Gpu {
+            libcudart: gpu.libcudart.clone(),
+            visible: None,
+            blocking_sync: false,
+        });
         let Library { path, source_root, kernels, curand, .. } = &*self.library;
         let setup = Setup {
             library: path.clone(),

@@ -6,10 +6,13 @@ use crate::execute::cudart::Device;
 use crate::sandbox::Limits;
 use crate::util::error::{Error, Exit};
 use crate::workflow::pipeline::Tools;
-use crate::workflow::standalone::{self, Program, Runner, Wanted};
+use crate::workflow::standalone::{self, ChosenLimits, Program, Runner, Wanted};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+const USUAL_SECONDS: u32 = 600;
+const USUAL_BUDGET: u64 = 4_000_000_000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,15 +37,15 @@ pub struct Args {
     /// Run in this folder, which the program may change [default: a temporary one]
     #[arg(long, value_name = "DIR")]
     work_dir: Option<PathBuf>,
-    /// Stop a program after this long
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
-    timeout: u32,
+    /// Stop a program after this long, as a failure [default: after 600, as unchecked]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: Option<u32>,
     /// Stop a program that uses more memory, the simulated device's included
     #[arg(long, value_name = "MIB", default_value_t = 16_384)]
     memory: u32,
-    /// On the simulator, stop a kernel after this many warp instructions
-    #[arg(long, value_name = "N", default_value_t = 4_000_000_000)]
-    budget: u64,
+    /// On the simulator, stop a kernel after this many warp instructions, as a failure [default: after 4000000000, as unchecked]
+    #[arg(long, value_name = "N")]
+    budget: Option<u64>,
     /// How many GPUs the simulator has [default: 2 if the program calls cudaSetDevice, else 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=8))]
     devices: Option<u8>,
@@ -88,18 +91,19 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let work_dir = args.work_dir.as_deref().map(folder).transpose()?;
     let Tools { machine, compiler, launcher } = Tools::open(args.machine.tools())?;
     let device = match machine.gpu() {
-        Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None },
+        Some(gpu) => Device::Gpu { libcudart: gpu.libcudart.clone(), visible: None, blocking_sync: false },
         None => Device::Sim {
             jobs: args.machine.jobs(),
-            launch_budget: args.budget,
+            launch_budget: args.budget.unwrap_or(USUAL_BUDGET),
             call_budget: u64::MAX,
             devices: args.devices,
         },
     };
-    let wall = Duration::from_secs(args.timeout.into());
+    let wall = Duration::from_secs(args.timeout.unwrap_or(USUAL_SECONDS).into());
     // The processor time follows from the time, however many cores the program keeps busy.
     let limits = Limits { wall, cpu: wall * 1024, memory_bytes: u64::from(args.memory) << 20, ..Limits::default() };
-    let runner = Runner { compiler, binary: launcher.program, device, limits, include_dirs, work_dir };
+    let chosen = ChosenLimits { time: args.timeout.is_some(), budget: args.budget.is_some() };
+    let runner = Runner { compiler, binary: launcher.program, device, limits, chosen, include_dirs, work_dir };
 
     let several = programs.len() > 1;
     let run_one = |program: Program| {

@@ -1,6 +1,7 @@
 //! The right answers to the cases. Their digests are made once and serve the whole class.
 
 use super::calls::PlannedCall;
+use super::digest_cache::DigestCache;
 use super::memo::Memo;
 use super::references::{Answer, Question, References};
 use crate::assignment::contract::Size;
@@ -15,22 +16,31 @@ pub type Digests = BTreeMap<String, blake3::Hash>;
 
 pub struct Answers<'a> {
     pub references: References<'a>,
+    cache: DigestCache,
     jobs: usize,
     digests: Memo<(String, String, u32), Vec<Digests>>,
 }
 
 impl<'a> Answers<'a> {
-    pub fn new(references: References<'a>, jobs: usize) -> Self {
-        Self { references, jobs, digests: Memo::default() }
+    pub fn new(references: References<'a>, cache: DigestCache, jobs: usize) -> Self {
+        Self { references, cache, jobs, digests: Memo::default() }
     }
 
     /// The digests of each run's answer.
     pub fn digests(&self, planned: &PlannedCall) -> Result<Arc<Vec<Digests>>, Error> {
         self.digests.get((planned.part_id.to_owned(), planned.case.name.clone(), planned.repeat), || {
+            // A wrong output will need the reference, and no worker should wait while it is compiled.
+            planned.part.reference.iter().try_for_each(|reference| self.references.code(reference).map(drop))?;
+            if let Some(known) = self.cache.read(planned) {
+                return Ok(known);
+            }
             let digest =
                 |answer: Answer| answer.into_iter().map(|(name, bytes)| (name, blake3::hash(&bytes))).collect();
             let jobs = if planned.runs() > 1 { 1 } else { self.jobs };
-            (0..planned.runs()).into_par_iter().map(|run| Ok(digest(self.compute(planned, run, jobs)?))).collect()
+            let of_run = |run| Ok(digest(self.compute(planned, run, jobs)?));
+            let digests = (0..planned.runs()).into_par_iter().map(of_run).collect::<Result<Vec<_>, Error>>()?;
+            self.cache.write(planned, &digests);
+            Ok(digests)
         })
     }
 

@@ -11,7 +11,7 @@ use crate::execute::device::gpu::Card;
 use crate::execute::worker::Session;
 use crate::execute::worker::protocol::{Reply, Report, Setup};
 use crate::model::evidence::{Action, Cause, Evidence, Finding, Location, Reason, Severity};
-use crate::sandbox::End;
+use crate::sandbox::{End, Limits};
 use crate::util::error::Error;
 
 /// One call, and what came of it.
@@ -114,7 +114,11 @@ impl Judge<'_> {
         call_budget: u64,
     ) -> Setup {
         let device = match self.machine.gpu().zip(card) {
-            Some((gpu, card)) => Device::Gpu { libcudart: gpu.libcudart.clone(), visible: Some(card.selector.clone()) },
+            Some((gpu, card)) => Device::Gpu {
+                libcudart: gpu.libcudart.clone(),
+                visible: Some(card.selector.clone()),
+                blocking_sync: false,
+            },
             None => Device::Sim { jobs: self.settings.jobs, launch_budget, call_budget, devices: Some(1) },
         };
         let Library { path, source_root, kernels, curand, .. } = library;
@@ -127,6 +131,19 @@ impl Judge<'_> {
         }
     }
 
+    /// Beside other hand-ins most of a worker's time goes on waiting for the GPU, so it sleeps meanwhile, and the limit
+    /// on CPU time becomes one on wall time. Whatever reaches it is tried again alone, where the worker spins.
+    fn terms(&self, target: Target, calls: &[&PlannedCall]) -> (Setup, Limits) {
+        let mut setup = self.setup(target, calls);
+        let mut limits = self.settings.allowance.limits(calls, target.card.is_none());
+        if let Device::Gpu { blocking_sync, .. } = &mut setup.device
+            && self.machine.gpu().zip(target.card).is_some_and(|(gpu, card)| gpu.cards.is_crowded(card))
+        {
+            (*blocking_sync, limits.wall) = (true, limits.cpu);
+        }
+        (setup, limits)
+    }
+
     /// The calls share one process for as long as it lives, so state that one leaves behind meets the next.
     /// Hidden cases share none with the others, which could show what was left behind.
     pub(super) fn run_calls<'a>(
@@ -137,7 +154,7 @@ impl Judge<'_> {
         // The worker's clock must not run while the references do.
         calls.iter().try_for_each(|planned| self.answers.digests(planned).map(drop))?;
         let simulated = target.card.is_none();
-        let (setup, stated) = (self.setup(target, calls), self.settings.allowance.limits(calls, simulated));
+        let (setup, stated) = self.terms(target, calls);
         let mut turn = None;
         let (mut records, mut session, mut limits) = (Vec::<CallRun>::new(), None, stated.clone());
         for &planned in calls {
@@ -217,6 +234,7 @@ impl Judge<'_> {
             }
             let clean = record.is_clean();
             records.push(record);
+            self.progress.advance(if simulated { planned.work() } else { 0 });
             if !clean {
                 // A device error sticks to its process.
                 session = None;

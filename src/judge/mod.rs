@@ -9,6 +9,7 @@ mod compare;
 mod criterion;
 mod diagnosis;
 mod difference;
+mod digest_cache;
 mod ending;
 mod filling;
 mod hidden;
@@ -44,9 +45,11 @@ use crate::model::evidence::{Finding, Reason};
 use crate::model::result::{CriterionResult, Status};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Trouble};
+use crate::util::progress::Progress;
 use crate::util::scratch::Scratch;
 use answers::Answers;
 use calls::PlannedCall;
+use digest_cache::DigestCache;
 use limits::TimeLeft;
 use part_runs::PartRuns;
 use references::References;
@@ -79,6 +82,8 @@ pub struct Judge<'a> {
     baselines: times::Baselines,
     project_answers: memo::Memo<(), project::Answers>,
     judged: alike::Judged,
+    /// It means something only while one hand-in is judged at a time.
+    pub progress: Progress,
 }
 
 #[derive(Clone)]
@@ -113,7 +118,8 @@ impl<'a> Judge<'a> {
     ) -> Self {
         let plan = &assignment.plan;
         let calls = plan.parts.keys().map(|part| (part.as_str(), calls::plan(plan, part, settings.seed))).collect();
-        let answers = Answers::new(References::new(plan, machine, compiler), settings.jobs);
+        let cache = DigestCache::new((&assignment.digest, settings.seed, machine.name(), compiler.toolchain.version()));
+        let answers = Answers::new(References::new(plan, machine, compiler), cache, settings.jobs);
         let time_left = TimeLeft(settings.time_available.and_then(|time| std::time::Instant::now().checked_add(time)));
         Self {
             plan,
@@ -127,6 +133,7 @@ impl<'a> Judge<'a> {
             baselines: Default::default(),
             project_answers: Default::default(),
             judged: Default::default(),
+            progress: Progress::default(),
         }
     }
 
@@ -147,9 +154,11 @@ impl<'a> Judge<'a> {
     }
 
     /// Makes the small cases' answers for the entries that are `likely` to be built, while the compiler is at work.
+    /// A GPU is idle until the simulator has passed a part, so it goes on to the large cases.
     fn prepare(&self, likely: impl Fn(&str) -> bool) {
         let parts = self.calls.values().filter(|calls| likely(calls[0].part.name()));
-        for planned in parts.flatten().filter(|planned| planned.case.size == Size::Small) {
+        let (small, large): (Vec<_>, Vec<_>) = parts.flatten().partition(|planned| planned.case.size == Size::Small);
+        for planned in small.into_iter().chain(large.into_iter().filter(|_| self.machine.gpu().is_some())) {
             // A failure comes back, to be reported, when the answer is asked for.
             let _ = self.answers.digests(planned);
         }
@@ -214,6 +223,7 @@ impl<'a> Judge<'a> {
         let mut all_runs = BTreeMap::from_iter(
             built.iter().map(|(&part, (calls, library))| (part, PartRuns::new(self, calls, library, by_case(part)))),
         );
+        self.progress.begin(all_runs.values().map(PartRuns::simulated_work).fold(0, u64::saturating_add));
         self.inspect_side_by_side(&mut all_runs);
         self.share_a_context(&all_runs);
         let mut results = Vec::new();

@@ -79,6 +79,13 @@ impl<'a> PartRuns<'a> {
         self.calls.iter().filter(|planned| planned.case.size <= size).collect()
     }
 
+    /// The work that the simulator does for a part that passes, experiments aside.
+    pub fn simulated_work(&self) -> u64 {
+        let is_full = self.judge.settings.full && self.judge.machine.gpu().is_none();
+        let large = if is_full { large_simulated_calls(self.calls) } else { Vec::new() };
+        self.up_to(Size::Small).into_iter().chain(large).map(PlannedCall::work).fold(0, u64::saturating_add)
+    }
+
     pub fn note(&self, note: String) {
         self.notes.borrow_mut().push(note);
     }

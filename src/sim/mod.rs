@@ -13,6 +13,7 @@ mod memory;
 mod module;
 mod observe;
 mod program;
+pub mod progress;
 mod ptx;
 mod rounding;
 mod tensor;

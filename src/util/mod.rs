@@ -8,6 +8,7 @@ pub mod files;
 pub mod http;
 pub mod lex;
 pub mod log;
+pub mod progress;
 pub mod scratch;
 pub mod simd;
 pub mod table;

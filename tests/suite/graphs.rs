@@ -41,7 +41,7 @@ fn the_timeline_orders_nodes_by_their_edges_alone() {
 fn a_real_runtime_gets_the_graph_and_gives_the_same_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");
-    let gpu = Device::Gpu { libcudart, visible: None };
+    let gpu = Device::Gpu { libcudart, visible: None, blocking_sync: false };
     let forwarded = |case| CASES.run_on(gpu.clone(), case);
     for case in ["a_diamond_with_a_child_is_in_order", "a_captured_node_is_found_and_changed"] {
         let (evidence, output) = forwarded(case);

@@ -60,7 +60,8 @@ fn barriers_and_child_grids_give_the_same_on_a_gpu() {
     // Older cards have no bulk copies.
     for [name, source, expected] in [CHILDREN].into_iter().chain((card >= 90).then_some(BARRIERS)) {
         let cases = Cases::build(&format!("{name}-gpu"), source, Some(card));
-        let (evidence, output) = cases.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, "");
+        let (evidence, output) =
+            cases.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None, blocking_sync: false }, "");
         assert_eq!((&*output, &evidence.findings[..]), (expected, &[][..]), "{:?}", evidence.trouble);
     }
 }

@@ -23,7 +23,8 @@ fn a_real_library_gets_every_call_and_gives_the_same_timeline() {
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");
     let name = MathLibrary::Blas.file_name(Toolchain::find(true).unwrap().release().0);
     mock("libraries/mock_cublas.cpp", folder.path(), &name);
-    let forwarded = |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, case);
+    let forwarded =
+        |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None, blocking_sync: false }, case);
 
     let (evidence, output) = forwarded(FORWARDED);
     assert_eq!(output, "1 1 0 2 3 4 2 1 5 6 0 0 7\n");
@@ -43,7 +44,9 @@ fn a_real_library_gets_every_call_and_gives_the_same_timeline() {
 fn the_right_cases_give_the_same_on_a_gpu() {
     let cases = Cases::build("library-cases-gpu", SOURCE, Some(gpu::probe().unwrap().arch));
     let libcudart = Toolchain::find(true).unwrap().libcudart().unwrap();
-    let run = |case: &str| cases.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, case);
+    let run = |case: &str| {
+        cases.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None, blocking_sync: false }, case)
+    };
     let is_alike =
         |case: &str| case == "wrong_arguments" || !(case.starts_with("wrong") || case.ends_with("generator"));
     let without_complaints = |(evidence, output): (_, String)| {

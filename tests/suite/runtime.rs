@@ -50,7 +50,8 @@ fn a_pageable_copy_is_asynchronous_in_the_timeline() {
 fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");
-    let forwarded = |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, case);
+    let forwarded =
+        |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None, blocking_sync: false }, case);
 
     for case in ["an_event_orders_two_streams", "pageable_copies_need_no_wait", "a_host_function_wakes_the_host"] {
         let (evidence, _) = forwarded(case);
@@ -70,6 +71,6 @@ fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
 fn a_gpu_that_cannot_be_reached_is_not_the_students_fault() {
     // The sandbox lets no GPU in unless the job asks for one.
     let libcudart = Toolchain::find(true).unwrap().libcudart().unwrap();
-    let (evidence, _) = CASES.run_on(Device::Gpu { libcudart, visible: None }, "polling_ends");
+    let (evidence, _) = CASES.run_on(Device::Gpu { libcudart, visible: None, blocking_sync: false }, "polling_ends");
     assert!(evidence.findings.is_empty() && evidence.trouble.unwrap().what.contains("get a context"));
 }

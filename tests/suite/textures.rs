@@ -69,7 +69,8 @@ fn arrays_and_objects_can_leak() {
 fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");
-    let forwarded = |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None }, case).0;
+    let forwarded =
+        |case| CASES.run_on(Device::Gpu { libcudart: libcudart.clone(), visible: None, blocking_sync: false }, case).0;
     for case in ["everything_is_given_back", "nothing_is_given_back", "a_download_from_an_array_overruns_its_buffer"] {
         let (real, simulated) = (forwarded(case), CASES.run(case).0);
         assert_eq!((outline(&real), real.findings), (outline(&simulated), simulated.findings), "{case}");

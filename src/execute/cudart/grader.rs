@@ -188,6 +188,11 @@ pub fn note_output(range: std::ops::Range<u64>) {
     simulated::get().inspect(|device| device.note_output(range));
 }
 
+/// How far the kernels have come, which only the simulator can tell. Any thread may ask.
+pub fn progress() -> Option<String> {
+    Some(simulated::get()?.progress())
+}
+
 /// Everything since the last take. What the student has allocated since then and not freed gets a note.
 pub fn take_evidence() -> Evidence {
     simulated::get().inspect(|device| device.start_afresh());

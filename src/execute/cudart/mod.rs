@@ -55,6 +55,9 @@ pub enum Device {
         libcudart: PathBuf,
         /// Replaces `CUDA_VISIBLE_DEVICES`.
         visible: Option<String>,
+        /// A thread that waits for the GPU sleeps, where it would otherwise spin. It then wakes a little later, and
+        /// a kernel that hangs uses up no CPU time.
+        blocking_sync: bool,
     },
 }
 
@@ -79,7 +82,7 @@ pub fn load(config: &Config, final_report: Box<dyn Fn(Evidence) + Send + Sync>) 
         &Device::Sim { jobs, launch_budget, call_budget, devices } => {
             simulated::start(image, jobs, launch_budget, call_budget, devices)
         }
-        Device::Gpu { libcudart, .. } => gpu::start(libcudart)?,
+        Device::Gpu { libcudart, blocking_sync, .. } => gpu::start(libcudart, *blocking_sync)?,
     }
     match shielded(|| image.open()) {
         Ok(library) => Ok(Loaded(Box::leak(Box::new(library)))),

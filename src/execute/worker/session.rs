@@ -83,7 +83,7 @@ impl Launcher {
         job.args = vec!["worker".into()];
         job.readable = vec![self.program.clone(), setup.library.clone(), setup.source_root.clone()];
         job.readable.extend(setup.curand.clone());
-        if let Device::Gpu { libcudart, visible } = &setup.device {
+        if let Device::Gpu { libcudart, visible, .. } = &setup.device {
             job.gpu = true;
             job.env.extend(visible.iter().map(|visible| ("CUDA_VISIBLE_DEVICES".into(), visible.into())));
             // cuBLAS, cuFFT and cuRAND lie beside it.

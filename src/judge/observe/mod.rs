@@ -73,6 +73,7 @@ pub fn judge(judge: &Judge, snapshot: &Snapshot, build: &Build) -> Result<Judgem
                     && !best[*at].as_ref().is_some_and(Candidate::passes)
             };
             let open = Vec::from_iter((0..best.len()).filter(is_open));
+            judge.progress.begin(open.len() as u64 + 1);
             let observed = match entry {
                 Entry::Ready(library) if !open.is_empty() => {
                     let program = Program { file, library, arguments: arguments.clone(), has_guessed_arguments: false };
@@ -86,6 +87,7 @@ pub fn judge(judge: &Judge, snapshot: &Snapshot, build: &Build) -> Result<Judgem
             };
             notes.extend(observed.iter().flat_map(Observation::notes));
             for (at, job) in open.into_iter().filter_map(|at| Some((at, wanted[at]?))) {
+                judge.progress.advance(1);
                 let candidate = match &observed {
                     Ok(observation) => best::of(observation, &plan.criteria[at], job, build.entries.len() > 1)?,
                     Err(unseen) => Candidate::unseen(unseen.clone()?),

@@ -4,10 +4,10 @@ use super::sampling::Sampling;
 use super::trace::{Download, Flow, Launch, Piece, Place, Source, Trace, Version, Writer, length, overlap};
 use crate::execute::device::gpu::Card;
 use crate::judge::Judge;
-use crate::judge::process::{Paused, Program, Watcher};
+use crate::judge::process::{Ending, Paused, Program, Watcher};
 use crate::model::evidence::step::{self, Area, CopyEnd, Effect, LaunchEnd, LaunchStart, Resume, Step};
 use crate::model::evidence::{Finding, Location, MemoryKind, Reason};
-use crate::util::error::Error;
+use crate::util::error::{Error, Trouble};
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -32,16 +32,20 @@ pub struct Survey<'a> {
     running: Option<Launch>,
     /// Findings that wait for the next launch.
     findings: Vec<Finding>,
+    /// Why the program was stopped at a launch that is only too large.
+    trouble: Option<Trouble>,
 }
 
 impl<'a> Survey<'a> {
     pub fn new(judge: &'a Judge<'a>, sampling: Sampling, repairs: &'a [(Place, Arc<Vec<u8>>)]) -> Self {
         let (flow, pieces, digests, contents, findings) = Default::default();
-        Self { judge, sampling, repairs, flow, pieces, digests, contents, kept_bytes: 0, running: None, findings }
+        let (kept_bytes, running, trouble) = Default::default();
+        Self { judge, sampling, repairs, flow, pieces, digests, contents, kept_bytes, running, findings, trouble }
     }
 
     pub fn run(mut self, program: &Program, card: Option<&Card>) -> Result<Trace, Error> {
-        let ended = self.judge.watch(program, card, &mut self)?;
+        let mut ended = self.judge.watch(program, card, &mut self)?;
+        ended.how = self.trouble.map_or(ended.how, Ending::Troubled);
         Ok(Trace { flow: self.flow, ended, simulated: card.is_none(), partly_inspected: None })
     }
 
@@ -109,6 +113,16 @@ impl<'a> Survey<'a> {
         }
         self.running = Some(launch);
         resume
+    }
+
+    /// Nothing is wrong with the launch but that its budget ran out while its blocks kept ending.
+    fn is_only_large(&self, end: &LaunchEnd) -> bool {
+        let Some(launch) = self.running.as_ref().filter(|_| !matches!(self.sampling, Sampling::Everything)) else {
+            return false;
+        };
+        let errors = Vec::from_iter(launch.findings.iter().chain(&end.findings).filter(|finding| finding.is_error()));
+        let in_mid_grid = |finding: &Finding| finding.by.is_some_and(|by| by.is_in_mid_grid(launch.start.grid));
+        matches!(errors[..], [only] if only.reason == Reason::Timeout && in_mid_grid(only))
     }
 
     fn after_launch(&mut self, mut launch: Launch, mut end: LaunchEnd, memory: &mut Paused) {
@@ -222,6 +236,14 @@ impl Watcher for Survey<'_> {
         }
         match step {
             Step::BeforeLaunch(start) => return Ok(self.before_launch(start, memory)),
+            Step::AfterLaunch(end) if self.is_only_large(&end) => {
+                // What it has written so far would look like a wrong answer.
+                self.trouble = self.running.take().map(|launch| {
+                    Trouble::new(format!("`{}` runs longer than the simulator allows", launch.start.kernel))
+                        .remedy("grade on a GPU, or raise --time-factor")
+                });
+                return Ok(Resume::Stop);
+            }
             Step::AfterLaunch(end) => self.running.take().map_or((), |launch| self.after_launch(launch, end, memory)),
             Step::AfterCopy(copy) => self.after_copy(copy),
             Step::Refused(refused) => self.flow.refused.push(refused),

@@ -82,6 +82,7 @@ impl Judge<'_> {
         let edited_build = OnceCell::new();
         let mut edited = Edited::new(self, project, &answers, &assembled, &edited_build);
         let mut criteria = Vec::new();
+        self.progress.begin(self.plan.criteria.iter().filter(|criterion| criterion.part.is_some()).count() as u64);
         for criterion in &self.plan.criteria {
             let mut verdict = match (&criterion.part, &entry) {
                 (None, _) => Verdict::default(),
@@ -96,6 +97,7 @@ impl Judge<'_> {
                 (_, Entry::Rejected(findings)) => Verdict::from(findings.clone()).unless_meant(other_version),
                 (_, Entry::Missing) => vec![Finding::error(Reason::NotAttempted, "no file has a `main`")].into(),
             };
+            self.progress.advance(criterion.part.is_some().into());
             let is_refused = verdict.findings.iter().any(|it| it.is_error() && it.reason == Reason::CompileError);
             let no_work = format!("there is no code of your own in {}", project.spec.student_files.join(" or "));
             if verdict.fails() {

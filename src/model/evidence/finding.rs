@@ -134,6 +134,13 @@ pub struct GpuThread {
     pub thread: [u32; 3],
 }
 
+impl GpuThread {
+    /// Its block is neither the first nor the last. A budget that runs out there has gone on blocks that did end.
+    pub fn is_in_mid_grid(self, grid: [u32; 3]) -> bool {
+        self.block != [0; 3] && self.block.map(|side| side.wrapping_add(1)) != grid
+    }
+}
+
 /// A second place that belongs to a finding, such as the other side of a race.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Related {

@@ -137,6 +137,9 @@ impl Grid<'_> {
         let most_resident = MULTIPROCESSORS as usize * (64 / context.warps).min(32);
         let (mut retries, mut overtaken) = (0, None);
         while self.next < context.blocks || !stalled.is_empty() || overtaken.is_some() {
+            if context.member.is_none_or(|member| member.node == 0) {
+                crate::sim::progress::note(self.next, context.blocks);
+            }
             let has_room = self.next < context.blocks && stalled.len() < most_resident;
             if let Some(block) = overtaken.take_if(|_| !has_room || self.next.is_multiple_of(PACK)) {
                 stalled.push_front(block);

@@ -151,7 +151,7 @@ pub(super) struct Family<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Member<'a> {
     pub family: &'a Family<'a>,
-    node: usize,
+    pub node: usize,
 }
 
 /// Runs a kernel that may launch others, and sums them all up as one launch.

@@ -1,6 +1,7 @@
 //! Works through many hand-ins at once, behind a progress bar.
 
 use crate::util::error::{Error, Trouble};
+use crate::util::progress::{self, Shown};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,6 +13,16 @@ pub fn progress_bar(hand_ins: usize) -> ProgressBar {
     crate::util::log::above(progress)
 }
 
+/// A log gets a line now and then in place of the bar.
+pub fn logged_progress(bar: &ProgressBar) -> Option<Shown> {
+    let details = |bar: &ProgressBar| {
+        let (done, all, elapsed) = (bar.position(), bar.length()?, bar.elapsed());
+        let estimate = progress::estimate(done as f64 / all as f64, elapsed, elapsed);
+        Some(format!("{done} of {all} hand-ins{}", estimate.map(|words| format!(", {words}")).unwrap_or_default()))
+    };
+    Some(bar.clone()).filter(ProgressBar::is_hidden).map(|bar| Shown::in_lines(move || details(&bar)))
+}
+
 /// Applies `work` to each item on `jobs` threads, and gives the outcomes in the items' order.
 /// One item's trouble stops no other. A mistake in the configuration would fail them all, so it ends the run.
 pub fn each<T: Sync, R: Send>(
@@ -20,6 +31,7 @@ pub fn each<T: Sync, R: Send>(
     work: impl Fn(&T) -> Result<R, Error> + Sync,
 ) -> Result<Vec<Result<R, Trouble>>, Error> {
     let progress = progress_bar(items.len());
+    let _logged = logged_progress(&progress);
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let mut outcomes = Vec::new();

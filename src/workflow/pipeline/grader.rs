@@ -11,6 +11,7 @@ use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Trouble};
 use crate::util::files::Format;
 use crate::util::log;
+use crate::util::progress::Shown;
 use std::time::Instant;
 
 #[derive(Debug, Clone, Copy)]
@@ -76,6 +77,13 @@ impl<'a> Grader<'a> {
 
     pub fn judge(&self) -> Result<&Judge<'a>, Trouble> {
         self.ready.as_ref().map(|(_, judge)| judge).map_err(|&trouble| trouble.clone())
+    }
+
+    /// For a hand-in that is graded by itself.
+    pub fn show_progress(&self) -> Option<Shown> {
+        let progress = self.judge().ok()?.progress.clone();
+        progress.begin(0);
+        Some(Shown::in_place(move || progress.estimate()))
     }
 
     pub fn inspect_references(&self) -> Result<(), Error> {

@@ -190,6 +190,7 @@ impl Candidate {
         }
         let named = digest.filter(|_| is_id_given);
         let acceptance = named.map(|digest| pipeline.store.acceptance(&label.id, digest, &label.origin)).transpose()?;
+        let _progress = pipeline.grader.show_progress();
         let graded = pipeline.grade_fetched(&label.id, fetched, |graded| label.apply(graded))?;
         acceptance.flatten().iter().try_for_each(|accepted| pipeline.store.write_accepted(&label.id, accepted))?;
         Ok(graded)

@@ -9,7 +9,7 @@ mod passed_over;
 mod tools;
 mod unread;
 
-pub use class::{each, progress_bar};
+pub use class::{each, logged_progress, progress_bar};
 pub use grader::{Grader, Options};
 pub use hand_ins::{Candidate, Label};
 pub use one::{Pipeline, grade_patched};

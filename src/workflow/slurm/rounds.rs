@@ -4,7 +4,7 @@ use super::scheduler::Job;
 use super::{Scheduler, Spool};
 use crate::gradebook::report::escape;
 use crate::util::error::{Error, OrTrouble, Trouble};
-use crate::workflow::pipeline::progress_bar;
+use crate::workflow::pipeline::{logged_progress, progress_bar};
 use indicatif::ProgressBar;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::sync::Arc;
@@ -34,6 +34,7 @@ pub fn see_through(
 ) -> Result<Vec<Lost>, Error> {
     let interruption = Interruption::watch()?;
     let watcher = Watcher { scheduler, spool, progress: progress_bar(open.len()), stop: &interruption.asked };
+    let _logged = logged_progress(&watcher.progress);
     let mut shares = Vec::new();
     for round in 1..=ROUNDS {
         if open.is_empty() {

@@ -3,6 +3,7 @@
 use crate::execute::cudart::{self, Config};
 use crate::model::evidence::Evidence;
 use crate::util::error::{OrTrouble, Trouble};
+use crate::util::progress::Shown;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::convert::Infallible;
@@ -16,6 +17,7 @@ pub fn run_inside(channel: File, argv: &[OsString]) -> Result<Infallible, Troubl
     let config: Config = receive(BufReader::new(&channel)).ok_or("none came").or_trouble("read the configuration")?;
     let channel = Arc::new(channel);
     let report = move |evidence: Evidence| drop(send(&*channel, &evidence));
+    let _progress = Shown::in_lines(cudart::progress);
     match cudart::load(&config, Box::new(report.clone())) {
         Ok(loaded) => loaded.run_main(argv),
         Err(trouble) => {

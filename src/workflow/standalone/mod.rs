@@ -3,6 +3,7 @@
 mod flags;
 mod folder;
 mod inside;
+mod long_runs;
 mod page;
 mod program;
 mod report;
@@ -11,6 +12,7 @@ mod summary;
 
 pub use flags::option_length;
 pub use inside::run_inside;
+pub use long_runs::ChosenLimits;
 pub use page::write_page;
 pub use program::{Program, Wanted};
 pub use report::write_report;
@@ -37,6 +39,7 @@ pub struct Runner {
     pub binary: PathBuf,
     pub device: Device,
     pub limits: Limits,
+    pub chosen: ChosenLimits,
     pub include_dirs: Vec<PathBuf>,
     /// Where programs run. Without it each gets a temporary folder with the files beside its source.
     pub work_dir: Option<PathBuf>,
@@ -153,7 +156,6 @@ impl Runner {
     fn explain(&self, evidence: Option<Evidence>, end: End) -> Evidence {
         let heard = evidence.is_some();
         let mut evidence = evidence.unwrap_or_default();
-        excuse_a_large_launch(&mut evidence);
         let what = format!("the program {end}");
         match end {
             _ if heard => {}
@@ -170,6 +172,7 @@ impl Runner {
                     Some(trouble.remedy("end it by returning from main, or with exit rather than _exit"));
             }
         }
+        self.chosen.excuse_a_long_run(&mut evidence, end, matches!(self.device, Device::Sim { .. }));
         evidence
     }
 }
@@ -194,17 +197,5 @@ fn name_causes(evidence: &mut Evidence, end: End) {
     if evidence.findings.iter().any(Finding::is_error) {
         causes::sort(&mut evidence.findings);
         causes::fold(&mut evidence.findings);
-    }
-}
-
-/// A budget that runs out in the middle of a grid has gone on blocks that did end, so the launch is only large.
-fn excuse_a_large_launch(evidence: &mut Evidence) {
-    let is_last = |block: [u32; 3]| evidence.launches.iter().any(|launch| launch.grid == block.map(|side| side + 1));
-    let is_large = |finding: &mut Finding| {
-        finding.reason == Reason::Timeout && finding.by.is_some_and(|by| by.block != [0; 3] && !is_last(by.block))
-    };
-    if let Some(finding) = evidence.findings.extract_if(.., is_large).next() {
-        let trouble = Trouble::new(format!("a launch is too large for the simulator: {}", finding.message));
-        evidence.trouble = Some(trouble.remedy("use a smaller input or a GPU, or raise --budget"));
     }
 }

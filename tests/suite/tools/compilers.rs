@@ -3,6 +3,7 @@
 use super::Bench;
 use crate::classes::kit::assert_has;
 use crate::gate::RIGHT;
+use grade::internals::compile::toolchain::Toolchain;
 use std::path::Path;
 
 /// What stands in for the program `$REAL`: missing, killed, out of memory and out of disk.
@@ -113,4 +114,26 @@ fn trouble_with_the_file_that_a_macro_defines_the_entry_in_is_not_a_missing_entr
     bench.assert_passes("");
     let machine = bench.wrap_gxx("$(grep -qs answer.cu unit*.cu && kill -KILL $$)");
     bench.assert_survives(&machine);
+}
+
+#[test]
+fn kept_answers_spare_the_reference_and_never_outlive_it_or_decide_against_a_right_output() {
+    let (bench, toolchain) = (Bench::new(RIGHT), Toolchain::find(true).unwrap());
+    let machine = format!("export GRADE_CACHE={:?} GRADE_NVCC={:?}", bench.path("cache"), toolchain.nvcc());
+    let files = || bench.shell("stat -c '%i %a' ../cache/answers/*");
+    let check = |out: &str| bench.run(&machine, &format!("--assignment sq ann --backend sim --seed 1 --out {out}"));
+    check("first").expect(0);
+    let kept = files();
+    assert!(kept.lines().all(|line| line.ends_with(" 600")), "{kept}");
+    check("second").expect(0);
+    assert_eq!(files(), kept);
+
+    bench.shell("truncate -s 20 ../cache/answers/*");
+    check("cut-short").expect(0);
+    bench.shell(r"cp -r ../cache/answers ../right; sed -i -E 's/:\[[0-9]+,[0-9]+,/:[1,2,/g' ../cache/answers/*");
+    check("wrong-digests").expect(0);
+
+    bench.shell("cp ../right/* ../cache/answers");
+    bench.course.edit("reference-kernels/sq.cu", "out[i] = ", "out[i] = 1 + ");
+    assert_has(&check("other-reference").expect(1).out, &["failed"]);
 }

@@ -180,3 +180,17 @@ fn a_program_that_is_named_as_a_backup_or_overwritten_in_its_notebook_is_not_los
     run(dir.path(), "--assignment 01 --class class --out out --seed 7 --backend sim").expect(0);
     assert_eq!(["a", "b"].map(|student| verdict(&result(dir.path(), student), "many_blocks")), ["pending", "passed"]);
 }
+
+#[test]
+fn a_launch_whose_blocks_keep_ending_is_unchecked_at_the_budget_and_one_that_is_stuck_fails() {
+    let dir = TempDir::new().unwrap();
+    let (long, endless) = ("for (volatile int k = 0; k < 9000; k++) {}", "for (volatile int k = 0; k < 9; k *= 2) {}");
+    let launch = "add<<<N / 20, 20>>>(d[0], d[1], d[2], N);";
+    for (student, delay) in [("long", long), ("endless", endless)] {
+        let source = vector_add(&format!("{{ {delay} {SUM} }}"), launch);
+        write(dir.path(), &[(&format!("class/{student}/main.cu"), &source)]);
+    }
+    run(dir.path(), "--assignment 01 --class class --out out --backend sim --time-factor 0.02").expect(3);
+    let verdicts = ["long", "endless"].map(|student| verdict(&result(dir.path(), student), "many_blocks"));
+    assert_eq!(verdicts, ["unchecked", "timeout"]);
+}

@@ -44,13 +44,18 @@ pub fn get() -> Option<&'static Gpu> {
 }
 
 /// Loads the runtime and makes a context, before any of the student's code can be blamed for the lack of one.
-pub fn start(libcudart: &Path) -> Result<(), Trouble> {
+pub fn start(libcudart: &Path, blocking_sync: bool) -> Result<(), Trouble> {
+    const SCHEDULE_BLOCKING_SYNC: u32 = 4;
     // SAFETY: this is the toolkit's own library. It is global so that functions not exported here bind to it.
     let library = unsafe { Library::open(Some(libcudart), RTLD_NOW | RTLD_GLOBAL) };
     let library = library.or_trouble(format!("load {}", libcudart.display()))?;
     let folder = libcudart.with_file_name("");
     let mut gpu = Gpu { library, folder, total_bytes: 0, suspects: Mutex::default() };
     let (mut free, mut total) = (0, 0);
+    if blocking_sync {
+        // It comes first, because a context takes its flags when it is made.
+        succeed(real!(gpu, "cudaSetDeviceFlags", SCHEDULE_BLOCKING_SYNC => u32), "get a context on the GPU")?;
+    }
     succeed(real!(gpu, "cudaFree", 0 => u64), "get a context on the GPU")?;
     succeed(real!(gpu, "cudaMemGetInfo", &mut free => &mut u64, &mut total => &mut u64), "ask the GPU for its memory")?;
     gpu.total_bytes = total;

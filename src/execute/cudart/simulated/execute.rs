@@ -147,7 +147,7 @@ impl Session {
         state.tracing.iter_mut().for_each(|tracing| tracing.before_launch(&params, &state.memory, at));
         let flow = state.tracing.as_mut().and_then(|tracing| (!tracing.flow().is_cut()).then_some(&tracing.flow));
         let options = sim::Options { budget, ..device.options };
-        lock(&device.stopwatch).start();
+        lock(&device.stopwatch).start_kernel(&kernel.name);
         let host = Children::new(kernel.module, state.running_on, device.devices, &state.settings);
         let mut outcome = sim::launch_family(module, &mut state.memory, &launch, &options, flow, &host);
         lock(&device.stopwatch).stop();

@@ -209,6 +209,10 @@ impl Simulator {
         *lock(&self.stopwatch) = timing::Stopwatch::default();
     }
 
+    pub fn progress(&self) -> String {
+        lock(&self.stopwatch).progress()
+    }
+
     /// The trouble to report at the time limit if the time went on simulating, not on the student's host code.
     pub fn blame_for_time(&self) -> Option<Trouble> {
         super::process::lock_if_alive(&self.stopwatch)?.is_mostly_running().then(|| {

@@ -5,6 +5,8 @@ use crate::execute::cudart::abi::Dim3;
 use crate::execute::cudart::tracer::Transfer;
 use crate::model::evidence::{LaunchProfile, MemoryKind};
 use crate::sim::Waits;
+use crate::util::progress::estimate;
+use crate::util::text::grouped;
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -80,11 +82,14 @@ pub struct Stopwatch {
     made: Instant,
     spent: Duration,
     started: Option<Instant>,
+    /// The kernel that is running, and how many have begun.
+    kernel: Option<String>,
+    launches: u64,
 }
 
 impl Default for Stopwatch {
     fn default() -> Self {
-        Self { made: Instant::now(), spent: Duration::ZERO, started: None }
+        Self { made: Instant::now(), spent: Duration::ZERO, started: None, kernel: None, launches: 0 }
     }
 }
 
@@ -93,7 +98,23 @@ impl Stopwatch {
         self.started = Some(Instant::now());
     }
 
+    pub fn start_kernel(&mut self, name: &str) {
+        (self.kernel, self.launches) = (Some(name.to_owned()), self.launches + 1);
+        self.start();
+    }
+
+    /// How far the program has come, in words. Nobody knows how many launches will follow.
+    pub fn progress(&self) -> String {
+        let launches = grouped(self.launches);
+        let Some((kernel, started)) = self.kernel.as_ref().zip(self.started) else {
+            return format!("the host is at work; launches so far: {launches}");
+        };
+        let estimate = estimate(crate::sim::progress::share(), started.elapsed(), started.elapsed());
+        format!("launch {launches}, of `{kernel}`, is {}", estimate.as_deref().unwrap_or("running"))
+    }
+
     pub fn stop(&mut self) {
+        self.kernel = None;
         self.spent += self.started.take().map_or(Duration::ZERO, |started| started.elapsed());
     }
 

@@ -6,17 +6,19 @@ pub struct Pool<T> {
     devices: Vec<(T, RwLock<()>)>,
     /// How many turns are running or waiting on each device.
     loads: Mutex<Vec<usize>>,
+    /// How many of them are shared turns that have begun.
+    sharers: Mutex<Vec<usize>>,
 }
 
-/// Counts towards a device's load until it is dropped.
+/// Adds one to a device's count until it is dropped.
 struct Claim<'a> {
-    loads: &'a Mutex<Vec<usize>>,
+    counts: &'a Mutex<Vec<usize>>,
     index: usize,
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.loads.lock().unwrap_or_else(PoisonError::into_inner)[self.index] -= 1;
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner)[self.index] -= 1;
     }
 }
 
@@ -24,7 +26,14 @@ impl<T> Pool<T> {
     /// There must be at least one device.
     pub fn new(devices: impl IntoIterator<Item = T>) -> Self {
         let devices: Vec<_> = devices.into_iter().map(|device| (device, RwLock::default())).collect();
-        Self { loads: Mutex::new(vec![0; devices.len()]), devices }
+        let zeros = || Mutex::new(vec![0; devices.len()]);
+        Self { loads: zeros(), sharers: zeros(), devices }
+    }
+
+    /// Whether more than one turn is running on `device`. During a turn alone it never is.
+    pub fn is_crowded(&self, device: &T) -> bool {
+        let index = self.devices.iter().position(|(own, _)| std::ptr::eq(own, device));
+        index.is_some_and(|index| self.sharers.lock().unwrap_or_else(PoisonError::into_inner)[index] > 1)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &T> {
@@ -36,6 +45,8 @@ impl<T> Pool<T> {
         let claim = self.claim(None);
         let (device, users) = &self.devices[claim.index];
         let _turn = users.read().unwrap_or_else(PoisonError::into_inner);
+        self.sharers.lock().unwrap_or_else(PoisonError::into_inner)[claim.index] += 1;
+        let _sharing = Claim { counts: &self.sharers, index: claim.index };
         work(device)
     }
 
@@ -52,7 +63,7 @@ impl<T> Pool<T> {
         let is_suspect = |index: usize| suspect.is_some_and(|suspect| std::ptr::eq(suspect, &self.devices[index].0));
         let index = (0..loads.len()).min_by_key(|&index| (is_suspect(index), loads[index])).unwrap_or(0);
         loads[index] += 1;
-        Claim { loads: &self.loads, index }
+        Claim { counts: &self.loads, index }
     }
 }
 
@@ -81,6 +92,14 @@ mod tests {
     }
 
     #[test]
+    fn a_device_is_crowded_from_the_second_turn_on() {
+        let pool = Pool::new(['a']);
+        let is_crowded = |device| pool.is_crowded(device);
+        let [one, two] = [pool.shared(is_crowded), pool.shared(|_| pool.shared(is_crowded))];
+        assert_eq!([one, two, pool.alone(None, is_crowded)], [false, true, false]);
+    }
+
+    #[test]
     fn nobody_joins_a_turn_alone() {
         let pool = Pool::new([AtomicUsize::new(0), AtomicUsize::new(0)]);
         let company = |users: &AtomicUsize| {
@@ -93,7 +112,7 @@ mod tests {
                 scope.spawn(|| {
                     for _ in 0..200 {
                         pool.shared(company);
-                        assert_eq!(pool.alone(None, company), 0);
+                        assert_eq!(pool.alone(None, |users| (company(users), pool.is_crowded(users))), (0, false));
                     }
                 });
             }
