@@ -86,8 +86,16 @@ pub struct Test {
     pub command: Command,
     pub size: Size,
     pub is_hidden: bool,
-    /// The project's, with this test's tolerance.
-    pub spec: ProjectSpec,
+    pub comparison: Comparison,
+}
+
+/// How a test's outputs are compared: as [`ProjectSpec`] says, with the test's own tolerance.
+#[derive(Debug, Clone, Default)]
+pub struct Comparison {
+    pub tolerance: Tolerance,
+    pub raw: Option<Element>,
+    pub any_order: bool,
+    pub ignore: Vec<String>,
 }
 
 pub fn is_flag(word: &str) -> bool {
@@ -107,9 +115,17 @@ impl Tolerance {
     }
 }
 
-impl ProjectSpec {
+impl Comparison {
     pub fn ignores(&self, text: &str) -> bool {
         self.ignore.iter().any(|ignored| text.contains(ignored))
+    }
+}
+
+impl ProjectSpec {
+    /// `absolute` takes the place of the project's.
+    pub fn comparison(&self, absolute: Option<f64>) -> Comparison {
+        let tolerance = Tolerance { absolute: absolute.unwrap_or(self.tolerance.absolute), ..self.tolerance };
+        Comparison { tolerance, raw: self.raw, any_order: self.any_order, ignore: self.ignore.clone() }
     }
 
     /// Where a path of a test lies, from the top of the starter. `None` if it leaves the starter.
@@ -137,9 +153,8 @@ impl Project {
             let tests = part.cases.iter().filter_map(|case| {
                 let (name, line) = (case.name.clone(), case.run.clone()?);
                 let is_hidden = criteria().any(|criterion| criterion.hidden.contains(&name));
-                let absolute = case.absolute.unwrap_or(spec.tolerance.absolute);
                 Some(Test {
-                    spec: ProjectSpec { tolerance: Tolerance { absolute, ..spec.tolerance }, ..spec.clone() },
+                    comparison: spec.comparison(case.absolute),
                     command: Command::parse(&line, &spec.program).ok()?,
                     name,
                     line,

@@ -8,7 +8,7 @@ use super::{assemble, build, own_check, runs_here};
 use crate::assignment::Tree;
 use crate::assignment::command::Join;
 use crate::assignment::contract::Size;
-use crate::assignment::project::{Key, Project, ProjectSpec, Test};
+use crate::assignment::project::{Comparison, Key, Project, Test};
 use crate::compile::build::{Entry, KeptUnits, Library, Sharing};
 use crate::judge::Judge;
 use crate::judge::process::Ending;
@@ -186,7 +186,7 @@ fn run_solution(blank: TestRun, library: &Library) -> Result<Runs, Error> {
 /// A test whose right answer is all zeros shows nothing of what depends on the kernels, so the tests are read together.
 fn learn(judge: &Judge, project: &Project, all: Vec<(&Test, Runs)>) -> BTreeMap<String, Answer> {
     let telling: BTreeSet<String> =
-        all.iter().flat_map(|(test, runs)| runs.transcripts().telling(&test.spec)).collect();
+        all.iter().flat_map(|(test, runs)| runs.transcripts().telling(&test.comparison)).collect();
     let status_tells = all.iter().any(|(_, runs)| runs.idle.as_ref().is_some_and(|idle| idle.status > Some(0)));
     let checker_decides =
         all.iter().filter_map(|(_, runs)| runs.idle.as_ref()).any(|idle| idle.is_checked && idle.status > Some(0));
@@ -194,7 +194,7 @@ fn learn(judge: &Judge, project: &Project, all: Vec<(&Test, Runs)>) -> BTreeMap<
     let words = Words { binding: given(&project.course_files), given: given(&judge.plan.starter) };
 
     let answer = |(test, runs): (&Test, Runs)| {
-        let (spec, after) = (&test.spec, test.command.after.as_ref().map(|(join, _)| *join));
+        let (comparison, after) = (&test.comparison, test.command.after.as_ref().map(|(join, _)| *join));
         let mut answer = Answer {
             written: runs.plain.files.iter().map(|(name, bytes)| (name.clone(), bytes.len() as u64)).collect(),
             succeeds: status_tells || project.driver.is_some() || after.is_some(),
@@ -205,7 +205,7 @@ fn learn(judge: &Judge, project: &Project, all: Vec<(&Test, Runs)>) -> BTreeMap<
             ..Answer::default()
         };
         if after.is_none_or(|join| join == Join::Pipe && !checker_decides) {
-            answer.learn_files(&runs, spec);
+            answer.learn_files(&runs, comparison);
         }
         if after.is_none() && answer.files.is_empty() {
             answer.learn_downloads(&runs, project);
@@ -216,14 +216,14 @@ fn learn(judge: &Judge, project: &Project, all: Vec<(&Test, Runs)>) -> BTreeMap<
                 (true, false) => Reach::Bare,
                 (false, _) => Reach::Worded,
             };
-            answer.printed = Printed::of(runs.transcripts(), &telling, &words, reach, spec);
+            answer.printed = Printed::of(runs.transcripts(), &telling, &words, reach, comparison);
         }
         answer.is_self_checking =
             answer.printed.has_pass_line() && (status_tells || !answer.printed.complaints.is_empty());
         let has_no_more = after.is_none() && answer.files.is_empty() && answer.downloads.is_empty();
         let idle = runs.idle.as_ref().filter(|_| has_no_more && answer.printed.has_only_words());
-        answer.own_result = idle.and_then(|idle| own_check::result([&runs.plain, &runs.slow, idle], spec));
-        answer.needs_kernels = runs.idle.as_ref().is_some_and(|idle| !answer.is_met_by(idle, spec));
+        answer.own_result = idle.and_then(|idle| own_check::result([&runs.plain, &runs.slow, idle], comparison));
+        answer.needs_kernels = runs.idle.as_ref().is_some_and(|idle| !answer.is_met_by(idle, comparison));
         (test.name.clone(), Answer { generated: runs.generated, ..answer })
     };
     all.into_iter().map(answer).collect()
@@ -242,56 +242,57 @@ fn course_faults(project: &Project, outcome: &Outcome) -> Vec<(Reason, Location)
 }
 
 impl Answer {
-    fn learn_files(&mut self, runs: &Runs, spec: &ProjectSpec) {
-        for (name, bytes) in runs.plain.files.iter().filter(|(name, _)| !spec.ignores(name)) {
-            match runs.slow.files.get(name).and_then(|again| Output::of(bytes, again, spec)) {
+    fn learn_files(&mut self, runs: &Runs, comparison: &Comparison) {
+        for (name, bytes) in runs.plain.files.iter().filter(|(name, _)| !comparison.ignores(name)) {
+            match runs.slow.files.get(name).and_then(|again| Output::of(bytes, again, comparison)) {
                 Some(output) => drop(self.files.insert(name.clone(), output)),
                 None => self.unsteady.push(name.clone()),
             }
         }
         let tells = |name: &str, output: &Output| {
             let without = runs.idle.as_ref().and_then(|idle| idle.files.get(name));
-            without.is_none_or(|without| output.difference(name, without, spec).is_some())
+            without.is_none_or(|without| output.difference(name, without, comparison).is_some())
         };
         if self.files.iter().any(|(name, output)| tells(name, output)) {
             self.files.retain(|name, output| tells(name, output));
         }
     }
 
-    fn learn_downloads(&mut self, runs: &Runs, Project { spec, driver, .. }: &Project) {
+    fn learn_downloads(&mut self, runs: &Runs, project: &Project) {
+        let (comparison, driver) = (&project.spec.comparison(None), &project.driver);
         let is_the_drivers = |at: &str| at.rsplit_once(':').map(|(file, _)| file) == driver.as_deref();
         let steady = runs.plain.downloads.keys().filter(|at| runs.slow.downloads.contains_key(*at));
-        self.fetches = steady.filter(|at| is_the_drivers(at) && !spec.ignores(at)).cloned().collect();
+        self.fetches = steady.filter(|at| is_the_drivers(at) && !comparison.ignores(at)).cloned().collect();
         self.downloads.clone_from(&runs.plain.downloads);
         self.downloads.retain(|at, bytes| {
             let is_alike = |other: &Outcome| {
-                other.downloads.get(at).is_some_and(|other| download_differs(bytes, other, spec).is_none())
+                other.downloads.get(at).is_some_and(|other| download_differs(bytes, other, comparison).is_none())
             };
-            !spec.ignores(at) && is_alike(&runs.slow) && !runs.idle.as_ref().is_some_and(is_alike)
+            !comparison.ignores(at) && is_alike(&runs.slow) && !runs.idle.as_ref().is_some_and(is_alike)
         });
     }
 
-    pub fn doubt_about_own_check(&self, outcome: &Outcome, spec: &ProjectSpec) -> Option<Finding> {
-        own_check::doubt(self.own_result.as_ref()?, self.printed.has_pass_line(), outcome, spec)
+    pub fn doubt_about_own_check(&self, outcome: &Outcome, comparison: &Comparison) -> Option<Finding> {
+        own_check::doubt(self.own_result.as_ref()?, self.printed.has_pass_line(), outcome, comparison)
     }
 
     /// Whether all of the answer is there, however the program ended.
-    pub fn is_delivered_by(&self, outcome: &Outcome, spec: &ProjectSpec) -> bool {
-        !(self.files.is_empty() && self.printed.lines.is_empty()) && self.differences(outcome, spec).is_empty()
+    pub fn is_delivered_by(&self, outcome: &Outcome, comparison: &Comparison) -> bool {
+        !(self.files.is_empty() && self.printed.lines.is_empty()) && self.differences(outcome, comparison).is_empty()
     }
 
-    pub fn is_met_by(&self, outcome: &Outcome, spec: &ProjectSpec) -> bool {
-        outcome.status.is_some() && self.differences(outcome, spec).is_empty()
+    pub fn is_met_by(&self, outcome: &Outcome, comparison: &Comparison) -> bool {
+        outcome.status.is_some() && self.differences(outcome, comparison).is_empty()
     }
 
     /// Errors, and warnings where only a person can say whether a difference matters.
-    pub fn differences(&self, outcome: &Outcome, spec: &ProjectSpec) -> Vec<Finding> {
+    pub fn differences(&self, outcome: &Outcome, comparison: &Comparison) -> Vec<Finding> {
         let wrong = |message| Finding::error(Reason::WrongOutput, message);
-        let in_print = self.printed.difference(&outcome.printed, spec.tolerance);
+        let in_print = self.printed.difference(&outcome.printed, comparison.tolerance);
         let is_accepted = self.is_self_checking && in_print.is_none() && outcome.status == Some(0);
         let of_file = |(name, output): (&String, &Output)| match outcome.files.get(name) {
-            Some(found) => output.difference(name, found, spec).map(|difference| {
-                if self.has_atomics && output.is_reordered_in(found, spec.tolerance) {
+            Some(found) => output.difference(name, found, comparison).map(|difference| {
+                if self.has_atomics && output.is_reordered_in(found, comparison.tolerance) {
                     let message = format!("{name} has the right values in another order, so a person has to judge");
                     Finding::warning(Reason::WrongOutput, message)
                         .hint("the assignment can allow that with `any_order`")
@@ -310,7 +311,7 @@ impl Answer {
             None => Some(wrong(format!("the program does not write {name}, or far too much into it"))),
         };
         let of_download = |(at, bytes): (&String, &Vec<u8>)| match outcome.downloads.get(at) {
-            Some(found) => download_differs(bytes, found, spec).map(|what| {
+            Some(found) => download_differs(bytes, found, comparison).map(|what| {
                 Finding::warning(
                     Reason::WrongOutput,
                     format!("{what}, where the course's code fetches the result at {at}"),

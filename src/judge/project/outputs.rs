@@ -3,7 +3,7 @@
 use super::pictures;
 use super::printed::shown;
 use super::tokens::{agree, fraction, number, timings, tokens};
-use crate::assignment::project::{ProjectSpec, Tolerance};
+use crate::assignment::project::{Comparison, Tolerance};
 use crate::judge::map::Map;
 use crate::model::evidence::{Finding, Reason};
 use crate::model::values::Element;
@@ -46,10 +46,10 @@ impl Kind {
 
 impl Output {
     /// `None` if two runs of the solution have too little in common.
-    pub fn of(first: &[u8], second: &[u8], spec: &ProjectSpec) -> Option<Self> {
+    pub fn of(first: &[u8], second: &[u8], comparison: &Comparison) -> Option<Self> {
         let exact = |any_order| Self { bytes: first.to_vec(), any_order, free: BTreeSet::new() };
         if Kind::of(first) != Kind::Text {
-            return Some(exact(false)).filter(|output| output.difference("", second, spec).is_none());
+            return Some(exact(false)).filter(|output| output.difference("", second, comparison).is_none());
         }
         let (first, second) = (String::from_utf8_lossy(first), String::from_utf8_lossy(second));
         let attempt = |any_order| {
@@ -57,13 +57,14 @@ impl Output {
             let all =
                 |rows: &[(usize, &'_ str)]| rows.iter().flat_map(|(_, row)| tokens(row)).map(str::to_owned).collect();
             let (own, other): (Vec<String>, Vec<String>) = (all(&first), all(&second));
-            let differing = (0..own.len().min(other.len())).filter(|&at| !agree(&own[at], &other[at], spec.tolerance));
+            let differing =
+                (0..own.len().min(other.len())).filter(|&at| !agree(&own[at], &other[at], comparison.tolerance));
             let mut free: BTreeSet<usize> = differing.collect();
             let is_steady = own.len() == other.len() && free.len() <= own.len() / MOST_FREE_SHARE;
             free.extend(first.iter().flat_map(|(_, row)| timings(row)).enumerate().filter(|it| it.1).map(|it| it.0));
             is_steady.then(|| Self { free, ..exact(any_order) })
         };
-        let [ordered, unordered] = [spec.any_order, true].map(attempt);
+        let [ordered, unordered] = [comparison.any_order, true].map(attempt);
         [ordered, unordered].into_iter().flatten().min_by_key(|output| output.free.len())
     }
 
@@ -90,15 +91,16 @@ impl Output {
             && expected.iter().zip(&found).all(is_close)
     }
 
-    pub fn difference(&self, name: &str, found: &[u8], spec: &ProjectSpec) -> Option<Finding> {
+    pub fn difference(&self, name: &str, found: &[u8], comparison: &Comparison) -> Option<Finding> {
         if self.bytes == found {
             return None;
         }
         match Kind::of(&self.bytes) {
-            Kind::Picture => pictures::difference(name, &self.bytes, found, spec.tolerance.pixel),
-            Kind::Text => self.in_text(name, &String::from_utf8_lossy(found), spec.tolerance),
+            Kind::Picture => pictures::difference(name, &self.bytes, found, comparison.tolerance.pixel),
+            Kind::Text => self.in_text(name, &String::from_utf8_lossy(found), comparison.tolerance),
             Kind::Raw => {
-                in_values(name, &self.bytes, found, spec.raw.unwrap_or(Element::U8), spec.tolerance).map(wrong)
+                in_values(name, &self.bytes, found, comparison.raw.unwrap_or(Element::U8), comparison.tolerance)
+                    .map(wrong)
             }
         }
     }
@@ -169,13 +171,13 @@ pub fn in_values(name: &str, expected: &[u8], found: &[u8], element: Element, to
     Some(format!("in {name}, value {} is {}, expected {}", grouped(at as u64), element.show(got), element.show(right)))
 }
 
-pub fn download_differs(expected: &[u8], found: &[u8], spec: &ProjectSpec) -> Option<String> {
-    in_values("the result", expected, found, element_of(expected, spec), spec.tolerance)
+pub fn download_differs(expected: &[u8], found: &[u8], comparison: &Comparison) -> Option<String> {
+    in_values("the result", expected, found, element_of(expected, comparison), comparison.tolerance)
 }
 
 /// Nothing says what type a download has, so the likeliest is taken.
-pub fn element_of(download: &[u8], spec: &ProjectSpec) -> Element {
-    spec.raw.unwrap_or_else(|| likely_element(download))
+pub fn element_of(download: &[u8], comparison: &Comparison) -> Element {
+    comparison.raw.unwrap_or_else(|| likely_element(download))
 }
 
 /// The type that makes sensible numbers of nearly all the bytes.
@@ -195,8 +197,8 @@ mod tests {
 
     fn message(runs: [&[u8]; 2], found: &[u8]) -> String {
         let tolerance = Tolerance { absolute: 1e-3, relative: 0.0, pixel: 1 };
-        let spec = ProjectSpec { tolerance, raw: Some(Element::F32), ..ProjectSpec::default() };
-        let finding = Output::of(runs[0], runs[1], &spec).unwrap().difference("f", found, &spec);
+        let comparison = Comparison { tolerance, raw: Some(Element::F32), ..Comparison::default() };
+        let finding = Output::of(runs[0], runs[1], &comparison).unwrap().difference("f", found, &comparison);
         finding.map(|finding| finding.message).unwrap_or_default()
     }
 

@@ -1,7 +1,7 @@
 //! What a test must print. Of the solution's lines, only those count that change when its kernels do not run.
 
 use super::tokens::{agree, is_about_error, number, shape, timings, tokens};
-use crate::assignment::project::{ProjectSpec, Tolerance};
+use crate::assignment::project::{Comparison, Tolerance};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -156,53 +156,59 @@ impl Line {
 
 impl<'a> Transcripts<'a> {
     /// The lines that both runs print, each with its shape and its place among the lines of that shape.
-    fn steady(&self, spec: &ProjectSpec) -> Vec<(String, usize, Line)> {
+    fn steady(&self, comparison: &Comparison) -> Vec<(String, usize, Line)> {
         let (slow, mut seen) = (by_shape(self.slow), BTreeMap::<String, usize>::new());
         let steady = |text: &str| {
             let shape = shape(text);
             let place = *seen.entry(shape.clone()).and_modify(|count| *count += 1).or_default();
             let again = tokens(slow.get(&shape)?.get(place)?);
-            let differs = tokens(text).zip(again).map(|(first, second)| !agree(first, second, spec.tolerance));
+            let differs = tokens(text).zip(again).map(|(first, second)| !agree(first, second, comparison.tolerance));
             let free = differs.zip(timings(text)).map(|(differs, is_timing)| differs || is_timing).collect();
             Some((shape, place, Line { text: text.to_owned(), free, essentials: None }))
         };
-        lines(self.plain).filter(|line| !spec.ignores(line)).filter_map(steady).collect()
+        lines(self.plain).filter(|line| !comparison.ignores(line)).filter_map(steady).collect()
     }
 
     /// The shapes of the lines that depend on the kernels.
-    pub fn telling(&self, spec: &ProjectSpec) -> BTreeSet<String> {
+    pub fn telling(&self, comparison: &Comparison) -> BTreeSet<String> {
         let idle = by_shape(self.idle.unwrap_or_default());
         let tells = |(shape, place, line): &(String, usize, Line)| {
             let without = idle.get(shape).and_then(|lines| lines.get(*place));
             // A run that ends early lacks its times too.
             let is_a_time = line.free.contains(&true) && line.fixed().all(|token| number(token).is_none());
-            without.map_or(!is_a_time, |without| !line.is_met_by(without, spec.tolerance))
+            without.map_or(!is_a_time, |without| !line.is_met_by(without, comparison.tolerance))
         };
-        self.steady(spec).into_iter().filter(tells).map(|(shape, ..)| shape).collect()
+        self.steady(comparison).into_iter().filter(tells).map(|(shape, ..)| shape).collect()
     }
 }
 
 impl Printed {
     /// `telling` are the shapes that depend on the kernels in any test.
-    pub fn of(runs: Transcripts, telling: &BTreeSet<String>, words: &Words, reach: Reach, spec: &ProjectSpec) -> Self {
+    pub fn of(
+        runs: Transcripts,
+        telling: &BTreeSet<String>,
+        words: &Words,
+        reach: Reach,
+        comparison: &Comparison,
+    ) -> Self {
         let (all, idle) = (by_shape(runs.plain), by_shape(runs.idle.unwrap_or_default()));
         let wanted = |(shape, place, line): (String, usize, Line)| {
             if is_in(&words.binding, &line.text) {
                 let counts = has_words(&line.text) || reach >= Reach::Bare;
                 return (counts && line.fixed().next().is_some()).then_some(line);
             }
-            let essentials =
-                line.changed_numbers(idle.get(&shape).and_then(|lines| lines.get(place).copied()), spec.tolerance);
+            let essentials = line
+                .changed_numbers(idle.get(&shape).and_then(|lines| lines.get(place).copied()), comparison.tolerance);
             (reach == Reach::All && !essentials.is_empty()).then_some(Line { essentials: Some(essentials), ..line })
         };
-        let steady = runs.steady(spec).into_iter().filter(|(shape, ..)| telling.contains(shape));
+        let steady = runs.steady(comparison).into_iter().filter(|(shape, ..)| telling.contains(shape));
         let mut wanted: Vec<Line> = steady.filter_map(wanted).collect();
         if reach != Reach::All || wanted.iter().any(|line| !is_about_error(&line.text)) {
             wanted.retain(|line| !is_about_error(&line.text));
         }
         let shapes = wanted.iter().map(|line| shape(&line.text)).filter(|shape| shape.contains('#'));
         let most = shapes.map(|shape| (shape.clone(), all[&shape].len())).collect();
-        let is_a_complaint = |line: &&str| has_words(line) && is_in(&words.given, line) && !spec.ignores(line);
+        let is_a_complaint = |line: &&str| has_words(line) && is_in(&words.given, line) && !comparison.ignores(line);
         let complaints = lines(runs.idle.unwrap_or_default()).filter(is_a_complaint).map(shape);
         Self { most, complaints: complaints.filter(|it| !all.contains_key(it)).collect(), lines: wanted }
     }
@@ -259,12 +265,17 @@ mod tests {
     use super::*;
 
     fn judge(runs: [&str; 3], found: &str) -> String {
-        let (spec, [plain, slow, idle]) = (ProjectSpec::default(), runs);
+        let (comparison, [plain, slow, idle]) = (Comparison::default(), runs);
         let runs = Transcripts { plain, slow, idle: Some(idle) };
         let known = vocabulary([b"n is \\nPASSED FAILED at time".to_vec()].iter());
-        let printed =
-            Printed::of(runs, &runs.telling(&spec), &Words { binding: known.clone(), given: known }, Reach::All, &spec);
-        printed.difference(found, spec.tolerance).unwrap_or_default()
+        let printed = Printed::of(
+            runs,
+            &runs.telling(&comparison),
+            &Words { binding: known.clone(), given: known },
+            Reach::All,
+            &comparison,
+        );
+        printed.difference(found, comparison.tolerance).unwrap_or_default()
     }
 
     #[test]

@@ -138,7 +138,7 @@ impl Watch<'_> {
         let held: u64 = self.downloads.iter().filter(|it| *it.0 != line).map(|(_, bytes)| bytes.len() as u64).sum();
         if held + area.bytes() <= MOST_BYTES {
             self.downloads.extend(memory.read(area).map(|bytes| (line, bytes)));
-        } else if !self.run.project.spec.ignores(&line) {
+        } else if !self.run.test.comparison.ignores(&line) {
             self.too_large.get_or_insert(at);
         }
     }
@@ -291,7 +291,7 @@ impl TestRun<'_> {
         let to_compare = Cell::new(0u64);
         let files = folder.read(|name, size| {
             let is_wanted = self.written.is_none_or(|all| all.get(name).is_some_and(|usual| is_modest(usual, size)));
-            to_compare.update(|bytes| bytes + if is_wanted && !self.project.spec.ignores(name) { size } else { 0 });
+            to_compare.update(|bytes| bytes + if is_wanted && !self.test.comparison.ignores(name) { size } else { 0 });
             is_wanted
         });
         if to_compare.get() > MOST_BYTES {

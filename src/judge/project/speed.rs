@@ -42,7 +42,7 @@ pub fn time(rule: &Speed, points: f64, tested: &Tested) -> Result<Verdict, Error
                 let remedy = "give `speed.printed` the words before the time that the course's code prints";
                 return Err(Trouble::new("the solution's run gives no time").remedy(remedy).into());
             }
-            if ours.len() != theirs.len() || !tested.answer.is_met_by(&own, &tested.test().spec) {
+            if ours.len() != theirs.len() || !tested.answer.is_met_by(&own, &tested.test().comparison) {
                 let message = "at full speed its output is not as the solution's, so a person has to judge";
                 let doubts = vec![Finding::warning(Reason::Slow, message).at(tested.last_line())];
                 return Ok(Err(Box::new(Verdict { doubts, ..Verdict::default() })));

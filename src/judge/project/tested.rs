@@ -52,7 +52,7 @@ impl<'a> Tested<'a> {
         }
         let (first, mut outcome) = gpu.cards.shared(|card| (card, attempt(Some(card))));
         // Another hand-in that hangs or fills the GPU can make this one fail.
-        if !outcome.as_ref().is_ok_and(|outcome| answer.is_met_by(outcome, &run.test.spec)) {
+        if !outcome.as_ref().is_ok_and(|outcome| answer.is_met_by(outcome, &run.test.comparison)) {
             outcome = gpu
                 .cards
                 .alone(Some(first), |card| card.check_room().map_err(Error::from).and_then(|()| attempt(Some(card))));
@@ -119,7 +119,7 @@ impl<'a> Tested<'a> {
         match &outcome.ended.how {
             Ending::Troubled(trouble) => verdict.trouble = Some(trouble.clone()),
             Ending::Failed(cause)
-                if cause.reason == Reason::Crash && answer.is_delivered_by(outcome, &self.run.test.spec) =>
+                if cause.reason == Reason::Crash && answer.is_delivered_by(outcome, &self.run.test.comparison) =>
             {
                 verdict.findings.retain(|finding| finding.reason != Reason::Crash);
                 let message = "the answer is right, but the program crashes afterwards, so a person has to judge";
@@ -128,12 +128,12 @@ impl<'a> Tested<'a> {
             }
             Ending::Failed(cause) => verdict.findings.push(Finding::clone(cause)),
             Ending::Exited(_) | Ending::Stopped => {
-                let differences = answer.differences(outcome, &self.run.test.spec).into_iter();
+                let differences = answer.differences(outcome, &self.run.test.comparison).into_iter();
                 let (errors, doubts): (Vec<_>, _) =
                     differences.map(|it| it.at(self.last_line())).partition(Finding::is_error);
                 if errors.is_empty() {
                     doubt_unwritten_values(&mut verdict);
-                    let doubt = answer.doubt_about_own_check(outcome, &self.run.test.spec);
+                    let doubt = answer.doubt_about_own_check(outcome, &self.run.test.comparison);
                     verdict.doubts.extend(doubt.map(|doubt| doubt.at(self.last_line())));
                 }
                 let list = if errors.is_empty() { &mut verdict.doubts } else { &mut verdict.findings };
@@ -202,7 +202,7 @@ impl<'a> Tested<'a> {
             if let Ending::Troubled(trouble) = idle.ended.how {
                 return Err(trouble.into());
             }
-            if !answer.is_met_by(&idle, &self.run.test.spec) {
+            if !answer.is_met_by(&idle, &self.run.test.comparison) {
                 return Ok(());
             }
             // Where the student's own code tells of the result, it may do so in other words.
