@@ -3,7 +3,7 @@
 use super::check::{Checker, Request, Work, worse};
 use super::options::{CheckArgs, CourseArgs, MachineArgs};
 use super::results_folder::{print, say, warn};
-use crate::gradebook::export::{self, Format};
+use crate::gradebook::export::{self, junit};
 use crate::gradebook::gate::Purpose;
 use crate::intake::course::host::Posted;
 use crate::intake::source::kinds;
@@ -95,7 +95,7 @@ fn publish(job: &Job, checker: &Checker, graded: &Graded, report: &str) -> Resul
         let store = checker.pipeline.store;
         let options =
             export::Options { student: Some(graded.student.clone()), purpose: Purpose::Advice, ..Default::default() };
-        files::write_public(&store.out().join("junit.xml"), &export::export(store, Format::Junit, &options)?.bytes)?;
+        files::write_public(&store.out().join("junit.xml"), &export::export(store, junit::FORMAT, &options)?.bytes)?;
     }
     Ok(job.summary_file.iter().try_for_each(|path| append_summary(path, report))?)
 }

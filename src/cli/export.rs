@@ -1,11 +1,16 @@
 //! `grade export`
 
 use super::results_folder::{ResultsFolder, print, warn};
-use crate::gradebook::export::{Format, Options, export, known_grades};
+use crate::gradebook::export::worksheet::{COLUMN, WORKSHEET};
+use crate::gradebook::export::{FORMATS, Flag, Flags, Format, Options, Reader, export, known_grades, moodle};
 use crate::gradebook::gate::Purpose;
 use crate::util::error::{Error, Exit};
 use crate::util::table::Table;
-use std::path::PathBuf;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,15 +21,8 @@ pub struct Args {
     /// Only this student; gradescope and classroom50 need it when there are several
     #[arg(long, value_name = "ID")]
     student: Option<String>,
-    /// Moodle's grading worksheet or Canvas's exported gradebook, to fill in
-    #[arg(long, value_name = "FILE")]
-    worksheet: Option<PathBuf>,
-    /// The heading of the column that takes the grades
-    #[arg(long, value_name = "HEADING")]
-    column: Option<String>,
-    /// The assignment's maximum in Moodle, if no worksheet says it. Without a worksheet, the ids must be participants' numbers
-    #[arg(long, value_name = "X")]
-    out_of: Option<f64>,
+    #[command(flatten)]
+    flags: FormatFlags,
     /// Give the points so far where only the marks of manual criteria are pending
     #[arg(long)]
     so_far: bool,
@@ -34,25 +32,57 @@ pub struct Args {
     /// Also replace a grade that did not come from here
     #[arg(long)]
     overwrite: bool,
-    /// Add ids and names to the leaderboard
-    #[arg(long)]
-    names: bool,
+}
+
+/// The flags that the formats name.
+struct FormatFlags(Flags);
+
+fn all_flags() -> impl Iterator<Item = &'static Flag> {
+    BTreeMap::from_iter(FORMATS.iter().flat_map(|format| format.flags).map(|flag| (flag.name, flag))).into_values()
+}
+
+impl clap::Args for FormatFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(all_flags().map(|flag| {
+            let arg = Arg::new(flag.name).long(flag.name).help(flag.help);
+            match flag.value {
+                Some(name) => arg.value_name(name).value_parser(clap::value_parser!(OsString)),
+                None => arg.action(ArgAction::SetTrue),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for FormatFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = all_flags().filter(|flag| matches.value_source(flag.name) == Some(ValueSource::CommandLine));
+        let value = |flag: &Flag| flag.value.and_then(|_| matches.get_one::<OsString>(flag.name)).cloned();
+        Ok(Self(given.map(|flag| (flag.name, value(flag).unwrap_or_default())).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|given| self.0.extend(given.0))
+    }
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
-    let worksheet = args.worksheet.as_deref().map(Table::read).transpose()?;
-    let purpose = if args.so_far { Purpose::SoFar } else { Purpose::Final };
+    let FormatFlags(flags) = args.flags;
+    args.format.check(&flags)?;
+    let worksheet = flags.get(WORKSHEET.name).map(|path| Table::read(Path::new(path))).transpose()?;
     let store = args.folder.store_for_leaving()?;
-    let keeps_others = worksheet.is_some() || args.format == Format::Canvas;
     let options = Options {
-        ours: (keeps_others && !args.overwrite).then(|| known_grades(&store)).transpose()?,
+        ours: (args.format.reader == Reader::Lms && !args.overwrite).then(|| known_grades(&store)).transpose()?,
         student: args.student,
         worksheet,
-        column: args.column,
-        out_of: args.out_of,
-        purpose,
+        column: flags.get(COLUMN.name).map(|heading| heading.to_string_lossy().into_owned()),
+        out_of: moodle::out_of(&flags)?,
+        purpose: if args.so_far { Purpose::SoFar } else { Purpose::Final },
         match_names: args.match_names,
-        names: args.names,
+        flags,
         ..Options::default()
     };
     let done = export(&store, args.format, &options)?;

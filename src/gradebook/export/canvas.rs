@@ -1,9 +1,9 @@
 //! A CSV file for Canvas's gradebook import.
 
-use super::Options;
 use super::entered::Entered;
 use super::rows::{self, Person, System};
-use super::worksheet;
+use super::worksheet::{self, COLUMN, WORKSHEET};
+use super::{Format, Options, Reader, Request, sent};
 use crate::gradebook::gate::Outgoing;
 use crate::gradebook::report::escape::cell;
 use crate::gradebook::report::gradebook;
@@ -26,6 +26,21 @@ const ORDER: &[&str] = &[
     "Root Account",
     "Section",
 ];
+
+pub const FORMAT: Format = Format {
+    name: "canvas",
+    help: "A file for Canvas's gradebook import",
+    flags: &[WORKSHEET, COLUMN],
+    reader: Reader::Lms,
+    write,
+};
+
+fn write(&Request { class, options, store, .. }: &Request, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    sent(store).check_is_a_new_column(options)?;
+    let bytes = export(class, &store.all()?, options, warnings)?;
+    sent(store).add(class, true)?;
+    Ok(bytes)
+}
 
 /// `everyone` is the whole class, even where only one of them is exported.
 pub fn export(

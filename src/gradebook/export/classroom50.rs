@@ -1,10 +1,23 @@
 //! The `result.json` of a Classroom 50 autograder.
 
+use super::{Format, Reader, Request};
 use crate::gradebook::gate::Outgoing;
 use crate::model::result::{CriterionResult, Graded};
-use crate::util::error::Trouble;
+use crate::util::error::{Error, Trouble};
 use crate::util::files;
 use serde_json::json;
+
+pub const FORMAT: Format = Format {
+    name: "classroom50",
+    help: "One student's result.json, for a Classroom 50 autograder",
+    flags: &[],
+    reader: Reader::Autograder,
+    write,
+};
+
+fn write(request: &Request, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    Ok(export(request.only()?, |name| std::env::var(name).ok(), warnings)?)
+}
 
 /// `variable` reads the environment that Classroom 50's runner sets.
 pub fn export(

@@ -1,18 +1,28 @@
 //! The `results.json` of a Gradescope autograder.
 
-use super::{explanation, standing};
+use super::{Format, Reader, Request, explanation, standing};
 use crate::gradebook::gate::Outgoing;
 use crate::gradebook::report::escape::visible;
 use crate::model::result::CriterionResult;
 use crate::model::snapshot::Snapshot;
-use crate::util::error::Trouble;
+use crate::util::error::Error;
 use crate::util::files;
 use serde_json::{Value, json};
 
+pub const FORMAT: Format = Format {
+    name: "gradescope",
+    help: "One student's results.json, for a Gradescope autograder",
+    flags: &[],
+    reader: Reader::Autograder,
+    write,
+};
+
 /// Output is always named as text, because Gradescope's default format renders HTML.
-pub fn export(one: &Outgoing, source: Option<&Snapshot>) -> Result<Vec<u8>, Trouble> {
-    let graded = &one.result;
-    let tests = graded.criteria.iter().zip(1..).map(|(criterion, number)| test(one, criterion, number, source));
+fn write(request: &Request, _: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    let one = request.only()?;
+    let (graded, source) = (&one.result, request.source(&one.result));
+    let tests =
+        graded.criteria.iter().zip(1..).map(|(criterion, number)| test(one, criterion, number, source.as_ref()));
     let output = [standing(one)].into_iter().chain(graded.notes.iter().cloned()).collect::<Vec<_>>().join("\n");
     let mut results = json!({
         "execution_time": graded.seconds.ceil() as u64,
@@ -24,7 +34,7 @@ pub fn export(one: &Outgoing, source: Option<&Snapshot>) -> Result<Vec<u8>, Trou
     if let Some(points) = one.points() {
         results["score"] = points.into();
     }
-    files::json(&results)
+    Ok(files::json(&results)?)
 }
 
 /// An open criterion has neither score nor status, so Gradescope shows it as neither passed nor failed.

@@ -1,19 +1,27 @@
 //! JUnit XML: a suite per student, a case per criterion.
 
-use super::{explanation, standing, verdict};
+use super::{Format, Reader, Request, explanation, standing, verdict};
 use crate::gradebook::gate::Outgoing;
 use crate::gradebook::report::escape::visible;
 use crate::gradebook::report::student::score;
-use crate::model::result::{CriterionResult, Graded, Open, Rule, Status};
+use crate::model::result::{CriterionResult, Open, Rule, Status};
 use crate::model::snapshot::Snapshot;
-use crate::util::error::{OrTrouble, Trouble};
+use crate::util::error::{Error, OrTrouble};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use std::time::Duration;
 
-pub fn export(class: &[Outgoing], source: impl Fn(&Graded) -> Option<Snapshot>) -> Result<Vec<u8>, Trouble> {
+pub const FORMAT: Format = Format {
+    name: "junit",
+    help: "JUnit XML, with a suite for each student and a case for each criterion",
+    flags: &[],
+    reader: Reader::Person,
+    write,
+};
+
+fn write(request: &Request, _: &mut Vec<String>) -> Result<Vec<u8>, Error> {
     let mut report = Report::new("grade");
-    report.add_test_suites(class.iter().map(|one| suite(one, source(&one.result).as_ref())));
-    report.to_string().map(String::into_bytes).or_trouble("write JUnit XML")
+    report.add_test_suites(request.class.iter().map(|one| suite(one, request.source(&one.result).as_ref())));
+    Ok(report.to_string().or_trouble("write JUnit XML")?.into_bytes())
 }
 
 fn suite(one: &Outgoing, source: Option<&Snapshot>) -> TestSuite {

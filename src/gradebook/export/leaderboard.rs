@@ -1,12 +1,18 @@
 //! The class by speed, for each criterion that measures it.
 
-use crate::gradebook::gate::Outgoing;
+use super::{Flag, Format, Reader, Request};
 use crate::gradebook::report::escape::cell;
 use crate::model::result::Graded;
 use crate::util::error::{Error, OrTrouble};
 
-/// Without `names` it can be shown to the class, since each student's report has their own ratio.
-pub fn export(class: &[Outgoing], names: bool) -> Result<Vec<u8>, Error> {
+const NAMES: Flag = Flag { name: "names", value: None, help: "Add ids and names to the leaderboard" };
+
+pub const FORMAT: Format =
+    Format { name: "leaderboard", help: "The class ranked by speed", flags: &[NAMES], reader: Reader::Person, write };
+
+/// Without names it can be shown to the class, since each student's report has their own ratio.
+fn write(request: &Request, _: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    let (class, names) = (request.class, request.flag(&NAMES).is_some());
     let mut entries: Vec<(&str, u64, &Graded)> = Vec::new();
     for graded in class.iter().filter(|one| one.grade.is_ok()).map(|one| &*one.result) {
         // In hundredths, as reports show it. Anything finer is noise.

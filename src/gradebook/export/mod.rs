@@ -3,20 +3,24 @@
 pub(super) mod canvas;
 mod classroom50;
 pub(super) mod entered;
+mod format;
 mod gradescope;
 pub mod handouts;
-mod junit;
+pub mod junit;
 mod leaderboard;
-pub(super) mod moodle;
+pub mod moodle;
 pub mod rows;
 pub mod sent;
+mod table;
 pub mod worksheet;
 
 #[cfg(test)]
 mod tests;
 
+pub use format::{Flag, Flags, Format, Reader, Request};
+
 use crate::gradebook::gate::{self, Outgoing, Purpose};
-use crate::gradebook::report::{findings_text, gradebook};
+use crate::gradebook::report::findings_text;
 use crate::gradebook::results::Store;
 use crate::model::result::{CriterionResult, Graded, Open, number};
 use crate::model::snapshot::Snapshot;
@@ -26,16 +30,16 @@ use sent::{Sent, Shares};
 use std::borrow::Borrow;
 use std::fmt::Write;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Csv,
-    Canvas,
-    Moodle,
-    Gradescope,
-    Classroom50,
-    Junit,
-    Leaderboard,
-}
+/// The values of `--format`.
+pub const FORMATS: &[Format] = &[
+    table::FORMAT,
+    canvas::FORMAT,
+    moodle::FORMAT,
+    gradescope::FORMAT,
+    classroom50::FORMAT,
+    junit::FORMAT,
+    leaderboard::FORMAT,
+];
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -51,8 +55,8 @@ pub struct Options {
     pub match_names: bool,
     /// The grades that are known to be ours. A row that holds another is left as it is. `None` overwrites any.
     pub ours: Option<Shares>,
-    /// The leaderboard says who is who.
-    pub names: bool,
+    /// The format's own.
+    pub flags: Flags,
     /// A total above what Moodle takes leaves as the maximum.
     pub cap: bool,
 }
@@ -70,25 +74,10 @@ pub fn export(store: &Store, format: Format, options: &Options) -> Result<Export
         Some(student) => vec![store.get(student)?],
         None => store.all()?,
     };
-    let fills_in = matches!(format, Format::Canvas | Format::Moodle);
-    if !fills_in && (options.worksheet.is_some() || options.column.is_some()) {
-        return Err(Error::usage("--worksheet and --column belong to the formats canvas and moodle"));
-    }
-    if options.out_of.is_some_and(|maximum| format != Format::Moodle || !(maximum.is_finite() && maximum > 0.0)) {
-        return Err(Error::usage("--out-of belongs to the format moodle, and takes a number above 0"));
-    }
-    if options.names && format != Format::Leaderboard {
-        return Err(Error::usage("--names belongs to the format leaderboard"));
-    }
-    if format == Format::Canvas {
-        sent(store).check_is_a_new_column(options)?;
-    }
-    // These two record the automatic part with nobody watching, and take a failing exit status for a broken grader.
-    let unattended = matches!(format, Format::Gradescope | Format::Classroom50);
-    let purpose = if unattended { Purpose::SoFar } else { options.purpose };
-    let grade = |graded: &Graded| match fills_in {
-        true => gate::lms_grade(graded, purpose, store.current()),
-        false => gate::grade(graded, purpose),
+    let purpose = if format.reader == Reader::Autograder { Purpose::SoFar } else { options.purpose };
+    let grade = |graded: &Graded| match format.reader {
+        Reader::Lms => gate::lms_grade(graded, purpose, store.current()),
+        Reader::Person | Reader::Autograder => gate::grade(graded, purpose),
     };
     let mut warnings = caveats(store, &results, grade);
     if options.student.is_none() {
@@ -96,25 +85,8 @@ pub fn export(store: &Store, format: Format, options: &Options) -> Result<Export
         results.retain(|graded| !graded.has_no_place());
     }
     let class = Vec::from_iter(results.iter().map(|one| Outgoing { grade: grade(one), ..Outgoing::of(one, purpose) }));
-    let source = |graded: &Graded| {
-        let handed_in = store.snapshot(&graded.student)?;
-        Some(crate::gradebook::report::student::as_graded(graded, &handed_in)?.into_owned())
-    };
-    let bytes = match format {
-        Format::Csv => gradebook::csv(&results, |graded| gate::grade(graded, purpose).map(Some))?,
-        Format::Canvas => canvas::export(&class, &store.all()?, options, &mut warnings)?,
-        Format::Moodle => moodle::export(&class, options, &mut warnings)?,
-        Format::Gradescope => {
-            only(&class).and_then(|one| Ok(gradescope::export(one, source(&one.result).as_ref())?))?
-        }
-        Format::Classroom50 => classroom50::export(only(&class)?, |name| std::env::var(name).ok(), &mut warnings)?,
-        Format::Leaderboard => leaderboard::export(&class, options.names)?,
-        Format::Junit => junit::export(&class, source)?,
-    };
-    if fills_in {
-        sent(store).add(&class, format == Format::Canvas)?;
-    }
-    let is_withheld = unattended && class.iter().any(|one| one.grade.is_err());
+    let bytes = (format.write)(&Request { class: &class, options, marked: &results, store }, &mut warnings)?;
+    let is_withheld = format.reader == Reader::Autograder && class.iter().any(|one| one.grade.is_err());
     Ok(Export { bytes, warnings, exit: if is_withheld { Exit::Unchecked } else { Exit::Success } })
 }
 
@@ -130,15 +102,6 @@ pub fn known_grades(store: &Store) -> Result<Shares, Error> {
         shares.entry(graded.student).or_default().extend(released.map(|change| change.from / graded.max_points));
     }
     Ok(shares)
-}
-
-fn only(class: &[Outgoing]) -> Result<&Outgoing, Error> {
-    match class {
-        [one] => Ok(one),
-        _ => {
-            Err(Error::usage(format!("this format holds one student of the {}; name one with --student", class.len())))
-        }
-    }
 }
 
 /// Who gets no grade, and whose grade is not the last word.

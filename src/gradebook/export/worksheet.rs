@@ -1,9 +1,18 @@
-//! What Canvas's gradebook and Moodle's worksheet share: the order of the columns, and the scale of the grades.
+//! What Canvas's gradebook and Moodle's worksheet share: their flags, the order of the columns, and the scale of the grades.
 
+use super::Flag;
 use crate::gradebook::gate::Outgoing;
 use crate::model::result::number;
 use crate::util::error::Error;
 use crate::util::table::{Row, Table, decimal};
+
+pub const WORKSHEET: Flag = Flag {
+    name: "worksheet",
+    value: Some("FILE"),
+    help: "Moodle's grading worksheet or Canvas's exported gradebook, to fill in",
+};
+pub const COLUMN: Flag =
+    Flag { name: "column", value: Some("HEADING"), help: "The heading of the column that takes the grades" };
 
 /// Puts back columns that someone has moved: those of `order` first, then the others. The header has `heading`.
 pub fn in_order(table: &Table, heading: &str, order: &[&str]) -> Table {

@@ -4,6 +4,7 @@ use super::{Course, RIGHT, WRONG, backdated};
 use crate::classes::kit::{
     Repository, assert_has, assert_nowhere, fetch, grade, hours_ago, names, selection, write, zipped,
 };
+use grade::internals::gradebook::export::FORMATS;
 use grade::internals::intake::source::{self, Selection};
 use serde_json::json;
 use std::fs::Permissions;
@@ -22,6 +23,7 @@ fn a_hidden_failure_is_shown_to_markers_and_to_nobody_else() {
         finding["concealed"] = outline;
         finding["concealed"]["message"] = "out[7171] is wrong in the surprise".into();
         result["criteria"][0]["findings"] = json!([finding]);
+        result["criteria"][0]["time_ratio"] = 1.5.into();
     });
     course.on_results("release --moodle-zip feedback.zip").expect(0);
     assert_has(&course.on_results("mark --student ana").out, &["the surprise"]);
@@ -35,8 +37,8 @@ fn a_hidden_failure_is_shown_to_markers_and_to_nobody_else() {
     for secret in ["surprise", "--seed"] {
         assert_nowhere(&course.path("grades/sq/_release"), secret);
     }
-    let exports = ["csv", "canvas", "moodle", "gradescope", "classroom50", "junit"];
-    let exports = exports.map(|format| course.on_results(&format!("export --format {format}")).expect(0).out);
+    let export = |name| course.on_results(&format!("export --format {name}")).expect(0).out;
+    let exports = Vec::from_iter(FORMATS.iter().map(|format| export(format.name)));
     let files = ["result.json", "report.md", "report.html"].map(|file| course.read(&format!("grades/sq/ana/{file}")));
     assert!(exports.iter().chain(&files).all(|text| !text.contains("surprise")));
 }

@@ -3,7 +3,8 @@
 mod sheet;
 
 use super::entered::Entered;
-use super::{Options, naming, rows, standing, verdict, worksheet};
+use super::worksheet::{self, COLUMN, WORKSHEET};
+use super::{Flag, Flags, Format, Options, Reader, Request, naming, rows, sent, standing, verdict};
 use crate::gradebook::gate::Outgoing;
 use crate::gradebook::report::escape::{cell, markup};
 use crate::gradebook::report::{gradebook, student};
@@ -22,6 +23,32 @@ const FEEDBACK: &[&str] = &[
     "Feedback par commentaires",
     "Comentários de feedback",
 ];
+
+const OUT_OF: Flag = Flag {
+    name: "out-of",
+    value: Some("X"),
+    help: "The assignment's maximum in Moodle, if no worksheet says it. Without a worksheet, the ids must be participants' numbers",
+};
+
+pub const FORMAT: Format = Format {
+    name: "moodle",
+    help: "Moodle's grading worksheet, with grades and feedback",
+    flags: &[WORKSHEET, COLUMN, OUT_OF],
+    reader: Reader::Lms,
+    write,
+};
+
+pub fn out_of(flags: &Flags) -> Result<Option<f64>, Error> {
+    let Some(text) = flags.get(OUT_OF.name) else { return Ok(None) };
+    let maximum = text.to_string_lossy().parse().ok().filter(|maximum: &f64| maximum.is_finite() && *maximum > 0.0);
+    maximum.map(Some).ok_or_else(|| Error::usage("--out-of takes a number above 0"))
+}
+
+fn write(&Request { class, options, store, .. }: &Request, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
+    let bytes = export(class, options, warnings)?;
+    sent(store).add(class, false)?;
+    Ok(bytes)
+}
 
 pub fn export(class: &[Outgoing], options: &Options, warnings: &mut Vec<String>) -> Result<Vec<u8>, Error> {
     let rows = match &options.worksheet {
