@@ -82,8 +82,7 @@ fn host(args: &Args) -> Option<(Kind, String)> {
         Ok(url) => format!("https://{}", url.host_str()?),
         Err(_) => format!("https://{}", pattern.split_once(':')?.0.rsplit('@').next()?),
     };
-    let kinds = [("github", Kind::Github), ("gitlab", Kind::Gitlab), ("gitea", Kind::Gitea), ("codeberg", Kind::Gitea)];
-    Some((args.host.or(kinds.iter().find(|(word, _)| name.contains(word)).map(|(_, kind)| *kind))?, name))
+    Some((args.host.or(Kind::in_address(&name))?, name))
 }
 
 /// The setting, or an example of it as a comment.
@@ -100,12 +99,13 @@ fn template(args: &Args, zone: Option<&str>) -> String {
     let route = line("hand_in", host.as_ref().and(args.lecturer.as_ref()).map(|_| "pull_request"), "pull_request");
     let host = match host {
         Some((kind, url)) => {
-            let (name, variable) = (format!("{kind:?}").to_lowercase(), kind.token_variable());
+            let (name, variable) = (kind.name(), kind.token_variable());
             format!("[host]\nkind = \"{name}\"\nurl = \"{url}\"\ntoken_env = \"{variable}\"")
         }
         None => "# [host]\n# kind = \"github\"\n# url = \"https://github.com\"\n# token_env = \"GITHUB_TOKEN\"".into(),
     };
     let course = Catalog::open(&args.folder, RULES).unwrap_or_else(|_| Catalog::built_in(RULES));
+    let kinds = Vec::from_iter(Kind::all().map(Kind::name)).join(", ");
     let today = jiff::ZonedDateTime::now().date();
     let deadlines: String =
         course.assignment_ids().iter().map(|id| format!("# \"{id}\" = \"{today} 23:59\"\n")).collect();
@@ -123,7 +123,7 @@ fn template(args: &Args, zone: Option<&str>) -> String {
 {route}
 {lecturer}
 
-# With a token, the host says when each commit was pushed. The kinds are github, gitlab and gitea.
+# With a token, the host says when each commit was pushed. The kinds are: {kinds}.
 {host}
 
 # In that time zone, unless a time has an offset, as in "2027-01-15T23:59-05:00". "none" is for work that is never late.

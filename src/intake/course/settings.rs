@@ -88,12 +88,9 @@ pub struct HostSettings {
 }
 
 impl HostSettings {
-    /// Whether the usual variable's token goes to github.com or gitlab.com.
+    /// Whether the usual variable's token goes to the host's own makers, as to github.com.
     pub fn is_public(&self) -> bool {
-        let service = (self.kind, self.url.trim_end_matches('/'));
-        matches!(service, (Kind::Github, "https://github.com") | (Kind::Gitlab, "https://gitlab.com"))
-            && self.api.is_none()
-            && self.token_variable() == self.kind.token_variable()
+        self.kind.is_public_at(&self.url) && self.api.is_none() && self.token_variable() == self.kind.token_variable()
     }
 
     pub fn token_variable(&self) -> &str {

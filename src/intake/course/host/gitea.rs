@@ -6,6 +6,7 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use serde_json::{Value, json};
 
 static WORDS: Words = Words {
+    in_address: &["gitea", "codeberg"],
     token_variable: "GITEA_TOKEN",
     page_size: "limit=50",
     all_issues: "state=all&type=issues",

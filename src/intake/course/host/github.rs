@@ -5,7 +5,13 @@ use super::{Audience, Diff, Failure, Note, Project, Spot, escaped, items, text, 
 use serde_json::{Value, json};
 use ureq::http::Method;
 
-static WORDS: Words = Words { token_variable: "GITHUB_TOKEN", pushed_at: "timestamp", ..USUAL };
+static WORDS: Words = Words {
+    in_address: &["github"],
+    public_url: Some("https://github.com"),
+    token_variable: "GITHUB_TOKEN",
+    pushed_at: "timestamp",
+    ..USUAL
+};
 
 #[derive(Debug)]
 pub struct Github;

@@ -10,7 +10,10 @@ use ureq::http::Method;
 const MAINTAINER: u64 = 40;
 
 static WORDS: Words = Words {
+    in_address: &["gitlab"],
+    public_url: Some("https://gitlab.com"),
     token_variable: "GITLAB_TOKEN",
+    request_ref: "refs/merge-requests/{}/head",
     requests: "merge_requests",
     edit: Method::PUT,
     number: "iid",

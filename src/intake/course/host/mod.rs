@@ -19,6 +19,7 @@ pub use pushes::{BulkPush, Push, Pushes};
 pub use requests::{Listed, Request};
 
 use crate::intake::source::git::Secret;
+use clap::ValueEnum;
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -29,8 +30,9 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 
 macro_rules! kinds {
     ($($module:ident::$kind:ident $(or $alias:literal)*,)*) => {
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
         #[serde(rename_all = "lowercase")]
+        #[value(rename_all = "lower")]
         pub enum Kind {
             $($(#[serde(alias = $alias)])* $kind,)*
         }
@@ -53,6 +55,30 @@ kinds! {
 }
 
 impl Kind {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::value_variants().iter().copied()
+    }
+
+    /// The host that an address seems to be of.
+    pub fn in_address(url: &str) -> Option<Self> {
+        Self::all().find(|kind| kind.service().words().in_address.iter().any(|word| url.contains(word)))
+    }
+
+    /// As `course.toml` has it.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    /// Whether `url` is the service of the host's makers, such as github.com.
+    pub fn is_public_at(self, url: &str) -> bool {
+        self.service().words().public_url == Some(url.trim_end_matches('/'))
+    }
+
+    /// Where git has the head of a pull request.
+    pub fn request_ref(self, number: u64) -> String {
+        self.service().words().request_ref.replace("{}", &number.to_string())
+    }
+
     /// The API of the host whose pages are at `url`.
     pub fn api(self, url: &str) -> String {
         self.service().api(url.trim_end_matches('/'))
@@ -99,4 +125,29 @@ fn items(value: &Value) -> &[Value] {
 
 fn escaped(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_host_is_found_by_its_name_and_by_its_words() {
+        for kind in Kind::all() {
+            assert_eq!(serde_json::from_value::<Kind>(kind.name().into()).unwrap(), kind);
+            assert_eq!(Kind::from_str(&kind.name(), false), Ok(kind));
+            for word in kind.service().words().in_address {
+                assert_eq!(Kind::in_address(&format!("https://{word}.uni.example")), Some(kind));
+            }
+            assert!(!kind.token_variable().is_empty(), "{kind:?} names no variable for its token");
+            assert!(kind.request_ref(7).starts_with("refs/") && kind.request_ref(7) != kind.request_ref(8));
+        }
+        assert_eq!(Kind::in_address("https://git.uni.example"), None);
+    }
+
+    #[test]
+    fn a_host_is_public_only_at_its_own_makers_address() {
+        let urls = ["https://gitlab.com/", "https://github.com", "https://gitlab.com.uni.example"];
+        assert_eq!(urls.map(|url| Kind::Gitlab.is_public_at(url)), [true, false, false]);
+    }
 }

@@ -7,7 +7,13 @@ use ureq::http::Method;
 
 /// What a host calls things.
 pub struct Words {
+    /// `grade init` takes an address that has one of these for this host's.
+    pub in_address: &'static [&'static str],
+    /// Its makers' own service, which may get the usual token without being named by the instructor.
+    pub public_url: Option<&'static str>,
     pub token_variable: &'static str,
+    /// The git ref of a pull request's head, with `{}` for its number.
+    pub request_ref: &'static str,
     /// The query for the largest page.
     pub page_size: &'static str,
     /// The collection of pull requests.
@@ -27,7 +33,10 @@ pub struct Words {
 }
 
 pub const USUAL: Words = Words {
+    in_address: &[],
+    public_url: None,
     token_variable: "",
+    request_ref: "refs/pull/{}/head",
     page_size: "per_page=100",
     requests: "pulls",
     all_issues: "state=all",

@@ -2,6 +2,7 @@
 
 use super::transport::{CHECK_ADDRESS, Connection, Failure};
 use super::{Remote, format};
+use crate::intake::course::host::Kind;
 use crate::intake::source::{NotFetched, SizeLimits};
 use crate::util::error::Trouble;
 use crate::util::http;
@@ -38,10 +39,9 @@ enum Stopped {
     Failed(Failure),
 }
 
-/// Where GitHub and Gitea, GitLab, and Bitbucket Data Center keep the head of a pull request.
-pub fn pull_request_refs(number: u64) -> [String; 3] {
-    [("pull", "head"), ("merge-requests", "head"), ("pull-requests", "from")]
-        .map(|(home, name)| format!("refs/{home}/{number}/{name}"))
+/// Where the known hosts keep the head of a pull request, and Bitbucket Data Center, which is read through git alone.
+pub fn pull_request_refs(number: u64) -> Vec<String> {
+    Kind::all().map(|kind| kind.request_ref(number)).chain([format!("refs/pull-requests/{number}/from")]).collect()
 }
 
 impl Download {
