@@ -1,10 +1,18 @@
 use super::RULES;
 use crate::assignment::Catalog;
+use crate::model::evidence::{Action, Event, Evidence, Stream};
 use crate::util::scratch::Scratch;
 use std::collections::BTreeSet;
 
 const MANUAL: &str = "manual = true";
 const AUTOMATIC: &str = "part = 'all_blocks'";
+
+/// The evidence of a call that makes one launch, for the tests of single rules.
+pub fn one_launch(grid: [u32; 3], block: [u32; 3]) -> Evidence {
+    let (stream, kernel, pointers) = (Stream::LEGACY, "k".into(), Vec::new());
+    let action = Action::Launch { stream, kernel, grid, block, dynamic_shared_bytes: 0, pointers, is_parent: false };
+    Evidence { timeline: vec![Event { host_thread: 0, at: None, action }], ..Evidence::default() }
+}
 
 /// The keys of the rules of a criterion for assignment 04 whose `lines` begin at line 7, or the complaint about it.
 fn read(kind: &str, lines: &str) -> Result<Vec<&'static str>, String> {

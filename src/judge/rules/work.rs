@@ -51,3 +51,15 @@ pub fn is_partly_hidden(record: &CallRun) -> bool {
         || launches(record.evidence()).iter().any(|launch| launch.hides_children)
         || record.evidence().timeline.iter().any(|event| matches!(event.action, Action::Opaque { .. }))
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::judge::rules::tests::one_launch;
+
+    #[test]
+    fn without_the_simulator_a_launch_has_the_size_that_it_asks_for() {
+        let size = |grid, block| super::launches(&one_launch(grid, block)).pop().map(|it| (it.blocks, it.threads));
+        assert_eq!(size([3, 2, 1], [8, 4, 1]), Some((6, 192)));
+        assert_eq!(size([u32::MAX; 3], [2, 1, 1]), Some((u64::MAX, u64::MAX)));
+    }
+}
