@@ -205,6 +205,9 @@ mod tests {
         assert_eq!(value("2 + 3 * 4 - 10 / 2 - 1"), 8.0);
         assert_eq!(value("ceil(n / 256) * -(1 + 1)"), -10.0);
         assert_eq!(value("max(min(n, 4), 3) % 3 + 1_000 + 5e-1"), 1001.5);
+        assert_eq!(value("min(9, 1 + max(3, 4)) * 2"), 10.0);
+        assert_eq!(value("n - 1 - 24 / 4 / 2 % 2"), 1023.0);
+        assert_eq!(Formula::parse("max_blocks * 2").unwrap().names(), ["max_blocks"]);
     }
 
     #[test]

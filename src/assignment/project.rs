@@ -130,15 +130,8 @@ impl ProjectSpec {
 
     /// Where a path of a test lies, from the top of the starter. `None` if it leaves the starter.
     pub fn locate(&self, path: &str) -> Option<String> {
-        let mut parts = Vec::new();
-        for part in self.directory.split('/').chain(path.split('/')).filter(|part| !["", "."].contains(part)) {
-            if part == ".." {
-                parts.pop()?;
-            } else {
-                parts.push(part)
-            }
-        }
-        (!path.starts_with('/')).then(|| parts.join("/"))
+        let joined = format!("./{}/{path}", self.directory);
+        crate::util::path::inside(&joined).filter(|_| !path.starts_with('/'))
     }
 }
 

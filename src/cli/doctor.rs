@@ -126,17 +126,8 @@ impl Probe {
     fn build(tools: Tools, folder: &Path) -> Result<Self, Trouble> {
         std::fs::create_dir(folder).or_trouble("make a folder to build in")?;
         let snapshot = Snapshot { files: [("probe.cu".to_owned(), PROBE.into())].into(), ..Snapshot::default() };
-        let (entries, headers) = (&["probe".to_owned()], &Default::default());
-        let request = Request {
-            snapshot: &snapshot,
-            entries,
-            headers,
-            starter: &Default::default(),
-            include_dirs: &[],
-            allowed_headers: None,
-            strict: true,
-            folder,
-        };
+        let entries = ["probe".to_owned()];
+        let request = Request { strict: true, ..Request::new(&snapshot, &entries, folder) };
         match tools.compiler.build(&request)?.entries.remove("probe") {
             Some(Entry::Ready(library)) => Ok(Self { tools, library }),
             Some(Entry::Rejected(findings)) if !findings.is_empty() => {
@@ -153,14 +144,7 @@ impl Probe {
             visible: None,
             blocking_sync: false,
         });
-        let Library { path, source_root, kernels, curand, .. } = &*self.library;
-        let setup = Setup {
-            library: path.clone(),
-            source_root: source_root.clone(),
-            kernels: kernels.clone(),
-            curand: curand.clone(),
-            device,
-        };
+        let setup = Setup::of(&self.library, device);
         let entry = protocol::Entry::Function { returns: Some(("value".into(), Element::I32)) };
         (setup, Call::of("probe", entry))
     }

@@ -121,14 +121,7 @@ impl Judge<'_> {
             },
             None => Device::Sim { jobs: self.settings.jobs, launch_budget, call_budget, devices: Some(1) },
         };
-        let Library { path, source_root, kernels, curand, .. } = library;
-        Setup {
-            library: path.clone(),
-            source_root: source_root.clone(),
-            kernels: kernels.clone(),
-            curand: curand.clone(),
-            device,
-        }
+        Setup::of(library, device)
     }
 
     /// Beside other hand-ins most of a worker's time goes on waiting for the GPU, so it sleeps meanwhile, and the limit

@@ -2,7 +2,7 @@
 
 use super::call_run::CallRun;
 use super::difference::Difference;
-use crate::model::evidence::{Action, Cause, Event, Finding, MemoryKind, Reason, Related, advice, causes};
+use crate::model::evidence::{Action, Cause, Event, Finding, MemoryKind, Reason, Related, advice, causes, volume};
 use crate::util::text::grouped;
 
 /// So many values past the end of a copy may be right by chance.
@@ -97,9 +97,7 @@ impl CallRun<'_> {
     fn narrow_index(&self, wrong: &FirstWrong) -> Option<Finding> {
         const LIMIT: u64 = 1 << 16;
         let threads = |event: &Event| match event.action {
-            Action::Launch { grid, block, .. } => {
-                Some(grid.into_iter().chain(block).fold(1u64, |all, side| all.saturating_mul(side.into())))
-            }
+            Action::Launch { grid, block, .. } => Some(volume(grid).saturating_mul(volume(block))),
             _ => None,
         };
         let launches = || self.evidence().timeline.iter().filter_map(threads);

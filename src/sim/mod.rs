@@ -14,13 +14,13 @@ mod module;
 mod observe;
 mod program;
 pub mod progress;
-mod ptx;
+pub mod ptx;
 mod rounding;
 mod tensor;
 pub mod texture;
 
 pub use exec::{launch, launch_traced};
-pub use family::{DeviceHost, Query, launch_family};
+pub use family::{DeviceHost, Query, launch_family, merged};
 pub use launch::*;
 pub use memory::{AllocationInfo, BadRange, Memory, Saved, junk};
 pub use module::Module;

@@ -203,6 +203,13 @@ mod tests {
     }
 
     #[test]
+    fn slashes_spaces_and_decimal_commas_separate_nothing() {
+        assert_eq!(cells(b"https://h.org/a/b\nhttps://h.org/c/d\n"), [["https://h.org/a/b"], ["https://h.org/c/d"]]);
+        assert_eq!(cells(b"Ann Lee\nBob Ray\n"), [["Ann Lee"], ["Bob Ray"]]);
+        assert_eq!(cells(b"id;points\nann;1,5\n"), [["id", "points"], ["ann", "1,5"]]);
+    }
+
+    #[test]
     fn rows_keep_their_line_numbers_below_a_title() {
         let table = Table::parse(b"Class list, autumn\n\nStudent-ID;Grade\n\n\na;1,5\nb;2\n").unwrap();
         let (header, rows) = table.split_at_header(|row| row.column(&["student id"]).is_some()).unwrap();

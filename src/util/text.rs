@@ -1,24 +1,33 @@
 //! Text as editors on any system save it.
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use num_format::{Locale, ToFormattedString};
 use std::borrow::Cow;
 
-/// Reads UTF-8 and UTF-16, with or without a byte order mark, and otherwise Windows-1252.
+/// One accent is too little to go by: without a Western domain as a hint, `Hélène` comes out as `Hélčne`.
+const LEANING: &[u8] = b"fr";
+/// Guessing is slow, and the bytes may be a large file that is no text at all.
+const SAMPLE_BYTES: usize = 4096;
+
+/// Reads UTF-8 and UTF-16, with or without a byte order mark, and otherwise the likeliest code page.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    if let Some((encoding, mark)) = Encoding::for_bom(bytes) {
-        return encoding.decode_without_bom_handling(&bytes[mark..]).0;
-    }
     let zeros = |first: usize| bytes.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
-    let encoding = if zeros(1) > bytes.len() / 4 {
-        UTF_16LE
-    } else if zeros(0) > bytes.len() / 4 {
-        UTF_16BE
-    } else if let Ok(text) = std::str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    } else {
-        WINDOWS_1252
+    // The detector knows no UTF-16.
+    let encoding = match std::str::from_utf8(bytes) {
+        _ if zeros(1) > bytes.len() / 4 => UTF_16LE,
+        _ if zeros(0) > bytes.len() / 4 => UTF_16BE,
+        Ok(_) => encoding_rs::UTF_8,
+        Err(_) => code_page(bytes),
     };
-    encoding.decode_without_bom_handling(bytes).0
+    encoding.decode(bytes).0
+}
+
+fn code_page(bytes: &[u8]) -> &'static Encoding {
+    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&bytes[..end], end == bytes.len());
+    detector.guess(Some(LEANING), Utf8Detection::Deny)
 }
 
 /// The last part of a path that is written with slashes.
@@ -28,15 +37,7 @@ pub fn file_name(path: &str) -> &str {
 
 /// Writes a count with thousands separators.
 pub fn grouped(count: u64) -> String {
-    let digits = count.to_string();
-    let mut text = String::new();
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index).is_multiple_of(3) {
-            text.push(',');
-        }
-        text.push(digit);
-    }
-    text
+    count.to_formatted_string(&Locale::en)
 }
 
 /// Writes the size of a grid or block, without the sides of 1 at its end.
@@ -57,6 +58,17 @@ mod tests {
         let marked = [&[0xff, 0xfe], &little[..]].concat();
         for bytes in [text.as_bytes(), "\u{feff}// Größe".as_bytes(), b"// Gr\xf6\xdfe", &little, &big, &marked] {
             assert_eq!(decode(bytes), text);
+        }
+    }
+
+    #[test]
+    fn one_name_is_enough_to_tell_the_code_page() {
+        use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+        let western = ["Hélène Roux", "Anaïs Roy", "Benoît Roy", "Ana Núñez", "João Sá", "Þór", "O’Brien"];
+        let others = [(WINDOWS_1251, "Иван Петров"), (GBK, "王小明"), (SHIFT_JIS, "山田太郎")];
+        for (encoding, name) in western.map(|name| (WINDOWS_1252, name)).into_iter().chain(others) {
+            let roster = format!("id,name\nann,Ann Lee\nbob,{name}\n");
+            assert_eq!(decode(&encoding.encode(&roster).0), roster);
         }
     }
 

@@ -10,7 +10,6 @@ use grade::internals::model::evidence::{Evidence, Reason};
 use grade::internals::model::snapshot::Snapshot;
 use grade::internals::sandbox::{Job, Limits, Sandbox};
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,21 +51,10 @@ impl Cases {
         self.run_on(Device::Sim { jobs: 2, launch_budget: 1_000_000, call_budget: 10_000, devices: Some(1) }, case)
     }
 
-    fn config(&self, device: Device) -> Config {
-        let Library { path, source_root, kernels, curand, .. } = &*self.library;
-        Config {
-            library: path.clone(),
-            source_root: source_root.clone(),
-            kernels: kernels.clone(),
-            curand: curand.clone(),
-            device,
-        }
-    }
-
     /// The steps at which one case pauses for a judge who watches it.
     pub fn watch_on(&self, device: Device, case: &str) -> Vec<Step> {
         let launcher = Launcher { sandbox: self.sandbox.clone(), program: GRADE.into() };
-        let mut session = launcher.start(&self.config(device), &Limits::default(), None).unwrap();
+        let mut session = launcher.start(&Config::of(&self.library, device), &Limits::default(), None).unwrap();
         let (arguments, input) = (vec![case.to_owned()], Input::Text(String::new()));
         session.call(&Call::of("main", protocol::Entry::Watched { arguments, input, is_timed: false }));
         let mut steps = Vec::new();
@@ -92,14 +80,17 @@ impl Cases {
         if case.contains("time_limit") {
             job.limits.cpu = Duration::from_secs(2);
         }
-        let config = self.config(device);
+        let config = Config::of(library, device);
         let mut child = sandbox.spawn(&job).unwrap();
         let mut channel = child.take_channel().unwrap();
-        writeln!(channel, "{}", serde_json::to_string(&config).unwrap()).unwrap();
-        let line = BufReader::new(channel).lines().next();
+        protocol::send(&mut channel, &config, &[]).unwrap();
+        let reply = protocol::receive(&mut channel, &mut Vec::new(), 0);
+        drop(channel);
         let finished = child.wait().unwrap();
-        let line = line.unwrap_or_else(|| panic!("{case} {} without a word: {}", finished.end, finished.stderr.text()));
-        (serde_json::from_str(&line.unwrap()).unwrap(), finished.stdout.text().into_owned())
+        let Ok(Reply::FinalReport(evidence)) = reply else {
+            panic!("{case} {} without a word: {}", finished.end, finished.stderr.text())
+        };
+        (evidence, finished.stdout.text().into_owned())
     }
 
     /// Compares each case that `run` does not leave out with what it declares, and counts them.

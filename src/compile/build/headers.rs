@@ -1,6 +1,8 @@
 //! What is known about headers and libraries by their names.
 
-use crate::compile::toolchain::MathLibrary;
+use crate::compile::toolchain::{MathLibrary, has_prefix};
+use crate::util::glob::Globs;
+use std::sync::LazyLock;
 
 /// What a rubric allows unless it says otherwise, beyond the standard library and the runtime's own headers.
 pub const DEFAULT_ALLOWED_HEADERS: &[&str] = &[
@@ -38,11 +40,8 @@ const TOOLKIT: &str = "cublas*.h cufft*.h curand*.h cusparse*.h cusolver*.h npp*
 /// Folders of the toolkit. If one exists, a header that it lacks is a slip of the pen.
 const TOOLKIT_FOLDERS: &[&str] = &["thrust", "cub", "cuda", "cooperative_groups"];
 
-/// Libraries that are linked, by the start of their functions' names.
-const LINKED: &[(&str, &str)] = &[
-    ("cublas", "cuBLAS"),
-    ("cufft", "cuFFT"),
-    ("curand", "cuRAND"),
+/// Linked libraries that are no [`MathLibrary`], by the start of their functions' names.
+const OTHER_LIBRARIES: &[(&str, &str)] = &[
     ("cusparse", "cuSPARSE"),
     ("cusolver", "cuSOLVER"),
     ("cudnn", "cuDNN"),
@@ -57,47 +56,38 @@ const LINKED: &[(&str, &str)] = &[
 
 /// Whether a rubric must allow a header of this name for code to use it.
 pub fn needs_permission(name: &str) -> bool {
-    (name.contains('.') || name.contains('/'))
-        && !is_standard(name)
-        && !DEFAULT_ALLOWED_HEADERS.iter().any(|glob| matches(glob, name))
-}
-
-/// `*` stands for any text, slashes included.
-pub fn matches(glob: &str, name: &str) -> bool {
-    let Some((head, rest)) = glob.split_once('*') else { return glob == name };
-    let Some(name) = name.strip_prefix(head) else { return false };
-    (0..=name.len()).any(|skip| name.get(skip..).is_some_and(|tail| matches(rest, tail)))
-}
-
-fn listed(globs: &str, name: &str) -> bool {
-    globs.split(' ').any(|glob| matches(glob, name))
+    static DEFAULT: LazyLock<Globs> = LazyLock::new(|| Globs::new(DEFAULT_ALLOWED_HEADERS));
+    name.contains(['.', '/']) && !is_standard(name) && !DEFAULT.matches(name)
 }
 
 pub fn is_standard(name: &str) -> bool {
-    listed(SYSTEM, name) || listed(RUNTIME, name)
+    static STANDARD: LazyLock<Globs> = LazyLock::new(|| Globs::new(SYSTEM.split(' ').chain(RUNTIME.split(' '))));
+    STANDARD.matches(name)
 }
 
 /// Whether a header that the compiler did not find is one that a full toolkit has.
 pub fn belongs_to_toolkit(name: &str, has_folder: impl Fn(&str) -> bool) -> bool {
     let folder = name.split_once('/').map(|(folder, _)| folder);
-    listed(TOOLKIT, name) || folder.is_some_and(|folder| TOOLKIT_FOLDERS.contains(&folder) && !has_folder(folder))
+    Globs::new(TOOLKIT.split(' ')).matches(name)
+        || folder.is_some_and(|folder| TOOLKIT_FOLDERS.contains(&folder) && !has_folder(folder))
 }
 
 /// The library that has this C function, and a header of it.
 pub fn library_of(symbol: &str) -> Option<(&'static str, String)> {
-    let continues = |prefix: &str| symbol.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    LINKED.iter().find(|(prefix, _)| continues(prefix)).map(|&(prefix, library)| (library, format!("{prefix}.h")))
+    let math = MathLibrary::ALL.map(|library| (library.prefix(), library.name()));
+    let (prefix, library) = math.iter().chain(OTHER_LIBRARIES).find(|(prefix, _)| has_prefix(symbol, prefix))?;
+    Some((library, format!("{prefix}.h")))
 }
 
 /// The textbooks show their pictures with these functions.
 pub fn is_opengl(symbol: &str) -> bool {
-    let continues = |prefix| symbol.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
-    ["gl", "glu", "glut", "glew", "glfw"].into_iter().any(continues)
+    ["gl", "glu", "glut", "glew", "glfw"].into_iter().any(|prefix| has_prefix(symbol, prefix))
 }
 
 /// Whether a rubric's globs allow the functions of a linked library, by one of its headers.
 pub fn allows_linked(allowed: &[String], header: &str) -> bool {
-    allowed.iter().any(|glob| matches(glob, header) || (header == "cublas.h" && matches(glob, "cublas_v2.h")))
+    let allowed = Globs::new(allowed);
+    allowed.matches(header) || (header == "cublas.h" && allowed.matches("cublas_v2.h"))
 }
 
 /// Whether the worker gives the code this function, or else says that it cannot.
@@ -106,18 +96,12 @@ pub fn is_imported(symbol: &str) -> bool {
 }
 
 pub fn is_runtime_symbol(symbol: &str) -> bool {
-    symbol.starts_with("__cuda") || symbol.strip_prefix("cuda").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    symbol.starts_with("__cuda") || has_prefix(symbol, "cuda")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn globs_span_folders() {
-        assert!(matches("cuda/*", "cuda/std/atomic") && matches("curand*.h", "curand.h"));
-        assert!(!matches("cuda/*", "cuda.h") && !matches("cu*.h", "cub/cub.cuh"));
-    }
 
     #[test]
     fn curands_device_headers_do_not_allow_its_host_functions() {

@@ -29,19 +29,9 @@ impl Compiler {
     pub(super) fn build_known_good(&self, with_device_code: bool) -> Result<(), Trouble> {
         let (name, start) = if with_device_code { ("known_good.cu", DEVICE) } else { ("known_good.cpp", NO_DEVICE) };
         let folder = Scratch::new()?;
-        let request = Request {
-            snapshot: &Snapshot {
-                files: [(name.to_owned(), [start, HOST].concat().into())].into(),
-                ..Snapshot::default()
-            },
-            entries: &[ENTRY.to_owned()],
-            headers: &Default::default(),
-            starter: &Default::default(),
-            include_dirs: &[],
-            allowed_headers: None,
-            strict: true,
-            folder: folder.path(),
-        };
+        let files = [(name.to_owned(), [start, HOST].concat().into())].into();
+        let (snapshot, entries) = (Snapshot { files, ..Snapshot::default() }, [ENTRY.to_owned()]);
+        let request = Request { strict: true, ..Request::new(&snapshot, &entries, folder.path()) };
         let words = match select::entries(&self.context(&request, None)?)?.entries.remove(ENTRY) {
             Some(Entry::Ready(_)) => return Ok(()),
             Some(Entry::Rejected(findings)) => findings.into_iter().next().map(|it| it.detail.unwrap_or(it.message)),

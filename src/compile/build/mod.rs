@@ -11,7 +11,6 @@ mod known_good;
 mod libraries;
 mod link;
 mod names;
-mod ptx;
 mod reference;
 mod select;
 mod source;
@@ -20,9 +19,9 @@ mod tool;
 mod unit;
 
 pub use choice::is_spare;
-pub use headers::{DEFAULT_ALLOWED_HEADERS, matches as matches_glob, needs_permission};
+pub use headers::{DEFAULT_ALLOWED_HEADERS, needs_permission};
 pub use host_reference::{ASSEMBLY, HostProgram};
-pub use link::runtime::{PTX_SECTION, can_launch};
+pub use link::runtime::PTX_SECTION;
 pub use reference::ReferenceCode;
 pub use source::{Index, Layout, untaken_macro};
 pub use unit::{KeptUnits, Sharing};
@@ -67,6 +66,15 @@ pub struct Request<'a> {
     pub strict: bool,
     /// An empty folder for the build. It must last as long as the libraries are used.
     pub folder: &'a Path,
+}
+
+impl<'a> Request<'a> {
+    /// Of code that belongs to no course, and may use anything.
+    pub fn new(snapshot: &'a Snapshot, entries: &'a [String], folder: &'a Path) -> Self {
+        static NONE: BTreeMap<String, Vec<u8>> = BTreeMap::new();
+        let (headers, starter) = (&NONE, &NONE);
+        Self { snapshot, entries, headers, starter, include_dirs: &[], allowed_headers: None, strict: false, folder }
+    }
 }
 
 /// What an nvcc line says of one program.

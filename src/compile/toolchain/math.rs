@@ -28,8 +28,7 @@ impl MathLibrary {
     }
 
     pub fn of_function(symbol: &str) -> Option<Self> {
-        let rest = |library: &Self| symbol.strip_prefix(library.prefix());
-        Self::ALL.into_iter().find(|library| rest(library).is_some_and(|rest| rest.starts_with(char::is_uppercase)))
+        Self::ALL.into_iter().find(|library| has_prefix(symbol, library.prefix()))
     }
 
     /// Of a header, or of the name after `-l`.
@@ -46,4 +45,9 @@ impl MathLibrary {
         };
         format!("lib{}.so.{version}", self.prefix())
     }
+}
+
+/// Whether a function is named as those of a C library are: its prefix, and then a capital letter.
+pub fn has_prefix(symbol: &str, prefix: &str) -> bool {
+    symbol.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase))
 }

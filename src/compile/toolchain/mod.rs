@@ -6,7 +6,7 @@ mod tools;
 mod wheels;
 
 pub use host::HostCompiler;
-pub use math::MathLibrary;
+pub use math::{MathLibrary, has_prefix};
 pub use tools::Tool;
 
 use crate::sandbox::Limits;

@@ -23,6 +23,7 @@ pub use process::input::provide as provide_input;
 pub use process::stack::shielded;
 pub use watch::{ProgramMemory, Watcher, watch};
 
+use crate::compile::build::Library;
 use crate::model::evidence::{Evidence, Finding, KernelResources, Reason};
 use crate::util::error::Trouble;
 use process::{image, signals};
@@ -38,6 +39,14 @@ pub struct Config {
     /// Where the simulator finds the generators that it lacks.
     pub curand: Option<PathBuf>,
     pub device: Device,
+}
+
+impl Config {
+    pub fn of(library: &Library, device: Device) -> Self {
+        let Library { path, source_root, kernels, curand, .. } = library;
+        let (library, source_root) = (path.clone(), source_root.clone());
+        Self { library, source_root, kernels: kernels.clone(), curand: curand.clone(), device }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

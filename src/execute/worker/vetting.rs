@@ -146,6 +146,7 @@ impl Vetting {
             cause: _,
             severity: _,
             by: _,
+            overrun: _,
             at,
             message,
             hint,
@@ -175,7 +176,7 @@ impl Vetting {
 
     fn exists(&mut self, at: &Location) -> bool {
         if !self.lines.contains_key(&at.file) {
-            let is_plain = !at.file.split('/').any(|part| matches!(part, "" | "." | ".."));
+            let is_plain = crate::util::path::is_plain(&at.file);
             let Some(Ok(text)) = is_plain.then(|| std::fs::read(self.source_root.join(&at.file))) else { return false };
             self.lines.insert(at.file.clone(), memchr::memchr2_iter(b'\n', b'\r', &text).count() + 1);
         }

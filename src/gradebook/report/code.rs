@@ -3,6 +3,7 @@
 use super::escape;
 use crate::intake::source::kinds;
 use crate::model::snapshot::Snapshot;
+use crate::util::lex;
 use serde::Serialize;
 use std::borrow::Cow;
 
@@ -30,47 +31,29 @@ pub enum Kind {
 }
 
 /// The tokens of any text; joined, they are that text.
-pub fn tokens(mut text: &str) -> impl Iterator<Item = (Kind, &str)> {
+pub fn tokens(text: &str) -> impl Iterator<Item = (Kind, &str)> {
+    let is_letters = |piece: &lex::Token| match piece.kind {
+        lex::Kind::Other => text[piece.span()].starts_with(char::is_alphanumeric),
+        kind => matches!(kind, lex::Kind::Word | lex::Kind::Number),
+    };
+    let mut pieces = lex::pieces(text.as_bytes()).peekable();
     std::iter::from_fn(move || {
-        let (kind, length) = first_token(text)?;
-        let token;
-        (token, text) = text.split_at(length);
-        Some((kind, token))
+        let first = pieces.next()?;
+        let kind = match first.kind {
+            lex::Kind::Comment => Kind::Comment,
+            lex::Kind::Number => Kind::Number,
+            lex::Kind::Quoted | lex::Kind::Header => Kind::Quoted,
+            _ if is_letters(&first) => Kind::Name,
+            _ if first.is("#") => Kind::Directive,
+            _ if text[first.span()].starts_with(char::is_whitespace) => Kind::Space,
+            _ => Kind::Sign,
+        };
+        // A name with letters beyond ASCII is several pieces.
+        let goes_on = |piece: &lex::Token| matches!(kind, Kind::Name | Kind::Directive) && is_letters(piece);
+        let end = std::iter::from_fn(|| pieces.next_if(goes_on)).last().as_ref().unwrap_or(&first).span().end;
+        let token = &text[first.start..end];
+        Some((if kind == Kind::Name && kinds::listed(KEYWORDS, token) { Kind::Keyword } else { kind }, token))
     })
-}
-
-fn first_token(text: &str) -> Option<(Kind, usize)> {
-    let first = text.chars().next()?;
-    let start = first.len_utf8();
-    let run = |inside: fn(char) -> bool| text[start..].find(|c| !inside(c)).map_or(text.len(), |end| start + end);
-    let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    Some(match first {
-        '/' if text.starts_with("//") => (Kind::Comment, run(|c| c != '\n')),
-        '/' if text.starts_with("/*") => (Kind::Comment, text[2..].find("*/").map_or(text.len(), |end| end + 4)),
-        '"' | '\'' => (Kind::Quoted, quoted_length(text, first)),
-        '#' => (Kind::Directive, run(is_word)),
-        '0'..='9' => (Kind::Number, run(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '\''))),
-        _ if first.is_whitespace() => (Kind::Space, run(char::is_whitespace)),
-        _ if is_word(first) => {
-            let word = &text[..run(is_word)];
-            (if KEYWORDS.split(' ').any(|keyword| keyword == word) { Kind::Keyword } else { Kind::Name }, word.len())
-        }
-        _ => (Kind::Sign, start),
-    })
-}
-
-/// An unclosed quotation ends with its line.
-fn quoted_length(text: &str, quote: char) -> usize {
-    let mut chars = text.char_indices().skip(1);
-    while let Some((at, c)) = chars.next() {
-        match c {
-            '\\' => drop(chars.next()),
-            '\n' => return at,
-            _ if c == quote => return at + 1,
-            _ => {}
-        }
-    }
-    text.len()
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -121,6 +104,12 @@ mod tests {
         fn tokens_cover_any_text(text in "[a-c0-9/*\"'\\\\#\n ä<]{0,40}") {
             proptest::prop_assert_eq!(tokens(&text).map(|(_, token)| token).collect::<String>(), text);
         }
+    }
+
+    #[test]
+    fn a_name_is_one_token_in_any_alphabet() {
+        let expected = [(Kind::Directive, "#if"), (Kind::Space, "\u{a0}"), (Kind::Name, "größe2"), (Kind::Sign, "≤")];
+        assert_eq!(Vec::from_iter(tokens("#if\u{a0}größe2≤")), expected);
     }
 
     #[test]

@@ -20,16 +20,7 @@ pub fn plain(text: &str) -> String {
 /// For HTML, SVG and XML, between tags and in quoted attributes.
 pub fn markup(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in visible(text).chars() {
-        match c {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            '\'' => escaped.push_str("&#39;"),
-            _ => escaped.push(c),
-        }
-    }
+    pulldown_cmark_escape::escape_html(&mut escaped, &visible(text)).expect("a string takes any text");
     escaped
 }
 

@@ -54,7 +54,7 @@ fn target(snapshot: &Snapshot, operation: &FileOperation<'_, str>) -> Result<Str
 
 fn new_file(snapshot: &Snapshot, name: &str) -> Result<String, String> {
     let path = name.strip_prefix("b/").unwrap_or(name).trim_end();
-    if path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+    if !crate::util::path::is_plain(path) {
         Err(format!("the patch adds {name}, which is not a path inside the hand-in"))
     } else if snapshot.files.contains_key(path) {
         Err(format!("the patch adds {path}, which is already in the hand-in"))

@@ -35,7 +35,7 @@ impl Format for Draft {
 }
 
 /// Any text as the name of a file.
-pub fn file_name(text: &str) -> String {
+pub fn hashed_name(text: &str) -> String {
     blake3::hash(text.as_bytes()).to_hex()[..16].to_owned()
 }
 
@@ -48,7 +48,7 @@ pub fn remove(path: &Path) -> Result<(), Trouble> {
 
 impl Desk {
     pub fn of(store: &Store, marker: &str) -> Self {
-        Self(store.bookkeeping(FOLDER).join(file_name(marker)))
+        Self(store.bookkeeping(FOLDER).join(hashed_name(marker)))
     }
 
     /// A browser keeps what it could not send by port, so a server takes the same one again if it can.
@@ -62,7 +62,7 @@ impl Desk {
     }
 
     fn path(&self, student: &str) -> PathBuf {
-        self.0.join("drafts").join(format!("{}.json", file_name(student)))
+        self.0.join("drafts").join(format!("{}.json", hashed_name(student)))
     }
 
     pub fn draft(&self, student: &str) -> Option<Fields> {

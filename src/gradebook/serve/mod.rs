@@ -120,7 +120,7 @@ impl Site {
     fn render(&self, template: &str, mut context: tera::Context) -> Result<String, Error> {
         // The browser keeps unsent drafts under this name, since its port may serve another folder or marker next.
         let place = self.store.out().canonicalize().or_trouble("find the results")?;
-        context.insert("desk", &desk::file_name(&format!("{:?}", (place, &self.marker))));
+        context.insert("desk", &desk::hashed_name(&format!("{:?}", (place, &self.marker))));
         context.insert("drafts", &self.desk.students());
         context.insert("marker", &self.marker);
         context.insert("token", &self.token);

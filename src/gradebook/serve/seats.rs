@@ -37,7 +37,7 @@ impl Site {
     }
 
     fn seat_path(&self, student: &str) -> PathBuf {
-        self.seats_folder().join(desk::file_name(&format!("{:?}", (&self.marker, self.port, student))))
+        self.seats_folder().join(desk::hashed_name(&format!("{:?}", (&self.marker, self.port, student))))
     }
 
     /// This server's own seats, and the others'.

@@ -7,10 +7,8 @@ use crate::gradebook::export::{Export, Options, canvas, moodle, naming};
 use crate::gradebook::gate::{Outgoing, Purpose, StudentCopy};
 use crate::gradebook::report::escape::cell;
 use crate::gradebook::report::gradebook;
-use crate::model::evidence::Backend;
-use crate::model::result::{Basis, Graded, Open, Scoring, number};
+use crate::model::result::{Graded, Open, Scoring, number};
 use crate::util::error::{Error, Exit, Trouble};
-use crate::util::files::Format as _;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -106,34 +104,11 @@ fn trace(row: &Row, view: &StudentView) -> String {
 /// In the shape that the exports of an assignment take.
 fn as_a_result(row: &Row, points: f64, comment: Option<String>) -> Graded {
     Graded {
-        schema: Graded::SCHEMA,
-        assignment: "Term".into(),
-        title: "total".into(),
-        student: row.person.id.clone(),
         name: row.person.name.clone(),
         identity: row.person.identity.clone(),
-        origin: String::new(),
-        commit: None,
-        git_ref: None,
-        digest: None,
-        backend: Backend::Sim,
-        device: String::new(),
-        nvcc: None,
-        grader: env!("CARGO_PKG_VERSION").into(),
-        seed: 0,
-        provisional: false,
-        basis: Basis::default(),
-        graded_at: jiff::Timestamp::now(),
-        seconds: 0.0,
         points,
         max_points: FULL,
-        pending_points: 0.0,
-        unchecked_points: 0.0,
-        criteria: Vec::new(),
-        write_up: None,
-        findings: Vec::new(),
-        notes: Vec::new(),
-        submission: None,
         scoring: Scoring { comment, ..Scoring::default() },
+        ..Graded::blank("Term", "total", &row.person.id)
     }
 }

@@ -115,15 +115,7 @@ pub fn join(folder: &str, relative: &str) -> Option<String> {
     if relative.starts_with(['/', '\\']) || relative.contains('\0') {
         return None;
     }
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
+    crate::util::path::inside(&format!("./{folder}/{}", relative.replace('\\', "/")))
 }
 
 /// The path for an archive's entry, unless it climbs out. macOS writes accents as characters of their own.

@@ -5,13 +5,12 @@ use super::confirm::not_on_gpu;
 use super::fit::{self, Wanted};
 use super::job::State;
 use super::observation::Observation;
-use super::trace::volume;
 use crate::assignment::plan::Criterion;
 use crate::judge::process::Ending;
 use crate::judge::rules;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::step::RefusedCall;
-use crate::model::evidence::{Finding, Location, Reason};
+use crate::model::evidence::{Finding, Location, Reason, volume};
 use std::collections::BTreeSet;
 
 const MOST_NAMED: usize = 4;

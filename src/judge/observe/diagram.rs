@@ -2,7 +2,8 @@
 
 use super::coefficients;
 use super::job::{Input, Job, JobData};
-use super::trace::{Flow, Launch, Writer, length, volume};
+use super::trace::{Flow, Launch, Writer, length};
+use crate::model::evidence::volume;
 use crate::model::result::{JobBox, JobDiagram, JobState};
 use crate::model::values::Element;
 use crate::util::text::{grouped, sides};

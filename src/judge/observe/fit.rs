@@ -3,11 +3,12 @@
 use super::diagram;
 use super::job::{Job, State};
 use super::observation::Observation;
-use super::trace::{Flow, volume};
+use super::trace::Flow;
 use crate::assignment::formula::Scope;
 use crate::assignment::plan::{self, Criterion, JobAnswer};
 use crate::assignment::whole_program::JobBlocks;
 use crate::judge::rules;
+use crate::model::evidence::volume;
 use crate::util::text::grouped;
 
 pub struct Wanted<'a> {

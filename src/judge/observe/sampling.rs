@@ -1,9 +1,10 @@
 //! Decides which launches the simulator carries out. Of a long series of like ones it runs the first few, and for
 //! the rest copies their results, so that the host goes on and its calls can still be seen.
 
-use super::trace::{Flow, Launch, volume};
+use super::trace::{Flow, Launch};
 use crate::judge::Judge;
 use crate::model::evidence::step::{LaunchSite, Resume};
+use crate::model::evidence::volume;
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 

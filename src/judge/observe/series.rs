@@ -1,12 +1,12 @@
 //! A series: many jobs of one kind, each on other data.
 
 use super::job::{Job, JobData};
-use super::trace::{Flow, Launch, Place, Source, Trace, volume};
+use super::trace::{Flow, Launch, Place, Source, Trace};
 use crate::judge::Judge;
 use crate::judge::process::{Ending, Paused, Program, Watcher};
 use crate::judge::rules::streams::Runs;
 use crate::model::evidence::step::{self, LaunchSite, LaunchStart, Resume, Step};
-use crate::model::evidence::{Action, Finding};
+use crate::model::evidence::{Action, Finding, volume};
 use crate::util::error::Error;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use crate::judge::process::Ended;
 use crate::model::evidence::step::{Area, BufferUse, LaunchId, LaunchStart, Refused};
-use crate::model::evidence::{Finding, LaunchProfile, Location};
+use crate::model::evidence::{Finding, LaunchProfile, Location, volume};
 use crate::util::error::Trouble;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -172,10 +172,6 @@ impl Launch {
         let start = area.start - self.start.buffers[buffer].range.start;
         Place { launch: self.start.id.clone(), buffer, area: Area { start, ..area } }
     }
-}
-
-pub fn volume(sides: [u32; 3]) -> u64 {
-    sides.iter().fold(1, |all, &side| all.saturating_mul(side.into()))
 }
 
 impl Flow {

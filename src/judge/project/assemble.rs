@@ -5,6 +5,7 @@ use crate::assignment::project::{Key, Project, has_main};
 use crate::intake::source::kinds::{Kind, stem};
 use crate::model::snapshot::Snapshot;
 use crate::util::lex;
+use crate::util::path::likeness;
 use crate::util::text::file_name;
 use std::collections::BTreeSet;
 
@@ -31,11 +32,6 @@ fn is_build_file(path: &str) -> bool {
     BUILD_FILES.contains(&file_name(path).to_lowercase().as_str())
 }
 
-/// How many parts at the end of two paths are alike.
-fn likeness(a: &str, b: &str) -> usize {
-    a.rsplit('/').zip(b.rsplit('/')).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count()
-}
-
 fn words(source: &[u8]) -> BTreeSet<&[u8]> {
     lex::tokens(source).into_iter().filter(|token| token.kind == lex::Kind::Word).map(|token| token.text).collect()
 }
@@ -58,9 +54,8 @@ fn is_same(path: &str, a: &[u8], b: &[u8]) -> bool {
 
 /// The names of the files that the code includes, in lower case.
 fn included(files: &Tree) -> BTreeSet<String> {
-    let tokens = files.iter().filter(|(path, _)| is_source_or_header(path)).flat_map(|(_, source)| lex::tokens(source));
-    let names = tokens.filter(|token| token.kind == lex::Kind::Header).map(|token| token.string().to_lowercase());
-    names.map(|name| file_name(name.trim_matches(['"', '<', '>', ' '])).to_owned()).collect()
+    let code = files.iter().filter(|(path, _)| is_source_or_header(path));
+    code.flat_map(|(_, source)| lex::headers(source)).map(|header| file_name(&header.name).to_lowercase()).collect()
 }
 
 pub fn assemble(project: &Project, starter: &Tree, handed_in: &Tree) -> Assembled {

@@ -2,7 +2,7 @@
 
 use crate::assignment::formula::Scope;
 use crate::judge::call_run::CallRun;
-use crate::model::evidence::{Action, Event, Evidence, Location};
+use crate::model::evidence::{Action, Event, Evidence, Location, volume};
 
 /// One piece of a student's work whose answer is known: a call, a job of a whole program, or a test.
 pub struct Work<'a> {
@@ -30,15 +30,14 @@ pub struct Launched<'a> {
 }
 
 pub fn launches<'a>(evidence: &'a Evidence) -> Vec<Launched<'a>> {
-    let volume = |extent: &[u32; 3]| extent.iter().fold(1u64, |all, &size| all.saturating_mul(size.into()));
     let mut profiles = evidence.launches.iter();
     let launched = |event: &'a Event| {
         let Action::Launch { kernel, grid, block, pointers, is_parent, .. } = &event.action else { return None };
         let profile = profiles.next();
         let spread = profile.and_then(|profile| profile.spread);
-        let blocks = spread.map_or(volume(grid), |spread| spread.working_blocks);
+        let blocks = spread.map_or(volume(*grid), |spread| spread.working_blocks);
         let shapes = profile.into_iter().flat_map(|profile| profile.shapes()).chain([(*grid, *block)]);
-        let threads = shapes.map(|(grid, block)| volume(&grid).saturating_mul(volume(&block)));
+        let threads = shapes.map(|(grid, block)| volume(grid).saturating_mul(volume(block)));
         let threads = threads.chain(spread.map(|spread| spread.working_threads)).max().unwrap_or(0);
         Some(Launched { event, kernel, pointers, blocks, threads, hides_children: *is_parent && spread.is_none() })
     };

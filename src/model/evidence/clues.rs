@@ -1,6 +1,6 @@
 //! What looks like a mistake in the runtime calls of a run, on either back end.
 
-use super::{Action, Cause, Event, Evidence, Finding, MemoryKind, Reason, advice};
+use super::{Action, Cause, Event, Evidence, Finding, MemoryKind, Reason, advice, volume};
 use crate::util::text::{grouped, sides};
 use std::collections::BTreeMap;
 
@@ -25,8 +25,7 @@ impl Evidence {
     fn swapped_launch(&self) -> Option<Finding> {
         self.timeline.iter().find_map(|event| {
             let Action::Launch { kernel, grid, block, .. } = &event.action else { return None };
-            let [blocks, threads] =
-                [grid, block].map(|sides| sides.iter().fold(1u64, |all, &side| all.saturating_mul(side.into())));
+            let [blocks, threads] = [*grid, *block].map(volume);
             let looks_swapped = [128, 256, 512, 1024].contains(&blocks) && threads > 1 && !threads.is_multiple_of(32);
             let warning = || {
                 let (grid, block) = (sides(*grid), sides(*block));

@@ -1,6 +1,6 @@
 //! The measured figures that a rubric can name.
 
-use super::{Action, Counters, Event, Evidence, LaunchProfile, MemoryKind};
+use super::{Action, Counters, Event, Evidence, LaunchProfile, MemoryKind, volume};
 
 macro_rules! figures {
     ($($counter:ident)*; $($other:ident)*; $($copy:ident)*) => {
@@ -42,16 +42,15 @@ impl Event {
 impl Evidence {
     /// One of [`FIGURES`]. Sizes are those of the largest launch; counts are summed over all launches.
     pub fn figure(&self, name: &str) -> u64 {
-        let volume = |extent: &[u32; 3]| extent.iter().fold(1u64, |all, &size| all.saturating_mul(size.into()));
         let shapes = self.timeline.iter().filter_map(|event| match &event.action {
             Action::Launch { grid, block, dynamic_shared_bytes, .. } => {
-                Some((volume(grid), volume(block), *dynamic_shared_bytes))
+                Some((volume(*grid), volume(*block), *dynamic_shared_bytes))
             }
             _ => None,
         });
         let children = || self.launches.iter().flat_map(|launch| &launch.children);
         let launches = children().map(|child| child.calls).fold(shapes.clone().count() as u64, u64::saturating_add);
-        let shapes = shapes.chain(children().map(|it| (volume(&it.grid), volume(&it.block), it.dynamic_shared_bytes)));
+        let shapes = shapes.chain(children().map(|it| (volume(it.grid), volume(it.block), it.dynamic_shared_bytes)));
         let spreads = self.launches.iter().filter_map(|launch| launch.spread);
         match name {
             "launches" => Some(launches),

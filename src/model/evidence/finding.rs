@@ -196,6 +196,16 @@ pub struct Finding {
     /// It may only follow from the last finding before it that is not folded, and is shown under that one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub folded: bool,
+    /// Lets the runtime, which runs in the same process as the simulator, look for the line that chose the size.
+    #[serde(skip)]
+    pub overrun: Option<Overrun>,
+}
+
+/// The array that a kernel's access has left, if the host chose its size.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Overrun {
+    Allocation,
+    DynamicShared { is_of_bytes: bool },
 }
 
 impl Finding {
@@ -220,6 +230,7 @@ impl Finding {
             concealed: None,
             relayed: false,
             folded: false,
+            overrun: None,
         }
     }
 

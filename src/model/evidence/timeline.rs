@@ -3,6 +3,11 @@
 use super::Location;
 use serde::{Deserialize, Serialize};
 
+/// The blocks of a grid, or the threads of a block.
+pub fn volume(sides: [u32; 3]) -> u64 {
+    sides.into_iter().map(u64::from).fold(1, u64::saturating_mul)
+}
+
 /// A stream, numbered by the runtime and never reused. A per-thread default stream has a number of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Stream {

@@ -68,6 +68,43 @@ pub struct Graded {
     pub scoring: Scoring,
 }
 
+impl Graded {
+    /// Of this moment, with no criteria yet.
+    pub fn blank(assignment: &str, title: &str, student: &str) -> Self {
+        Self {
+            schema: Self::SCHEMA,
+            assignment: assignment.to_owned(),
+            title: title.to_owned(),
+            student: student.to_owned(),
+            name: None,
+            identity: None,
+            origin: String::new(),
+            commit: None,
+            git_ref: None,
+            digest: None,
+            submission: None,
+            backend: Backend::Sim,
+            device: String::new(),
+            nvcc: None,
+            grader: env!("CARGO_PKG_VERSION").to_owned(),
+            seed: 0,
+            provisional: false,
+            basis: Basis::default(),
+            graded_at: jiff::Timestamp::now(),
+            seconds: 0.0,
+            points: 0.0,
+            max_points: 0.0,
+            pending_points: 0.0,
+            unchecked_points: 0.0,
+            scoring: Scoring::default(),
+            criteria: Vec::new(),
+            write_up: None,
+            findings: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
 impl Format for Graded {
     const SCHEMA: u32 = 1;
 }

@@ -135,6 +135,18 @@ impl Lowering<'_, '_> {
         Some(())
     }
 
+    /// Emits a load into `rows`, or a store of them.
+    pub fn load_or_store(
+        &mut self,
+        action: Action,
+        at: (&Address, Order),
+        shape: (Type, usize),
+        rows: &[Reg],
+    ) -> Option<()> {
+        let (targets, values) = if action == Action::Load { (rows, &[][..]) } else { (&[][..], rows) };
+        self.access(action, at, shape, targets, values)
+    }
+
     pub fn load(&mut self) -> Option<()> {
         let (ty, order, address) = (self.modifiers.ty(0)?, self.order(), self.address(1)?);
         self.modifiers.one_of(&["v2", "v4"]);

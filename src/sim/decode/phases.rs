@@ -58,12 +58,9 @@ impl Lowering<'_, '_> {
         let address = self.address(index)?;
         let mark = self.constant(OBJECT_MARK);
         let rows = if action == Action::Load { self.temporary(Type::U64) } else { mark };
-        let (order, targets, values) = match action {
-            Action::Load => (Order::default(), &rows[..], &[][..]),
-            // Several threads may initialise it alike.
-            _ => (Order::RELAXED, &[][..], &rows[..]),
-        };
-        self.access(action, (&address, order), (Type::U64, 1), targets, values)?;
+        // Several threads may initialise it alike.
+        let order = if action == Action::Load { Order::default() } else { Order::RELAXED };
+        self.load_or_store(action, (&address, order), (Type::U64, 1), &rows)?;
         self.linker.program.sites.last_mut()?.uncounted = true;
         let Address { space, mut base, displacement } = address;
         if space == Space::Shared {

@@ -48,8 +48,7 @@ impl Lowering<'_, '_> {
     }
 
     fn texel_access(&mut self, action: Action, address: &Address, shape: (Type, usize), rows: &[Reg]) -> Option<()> {
-        let (targets, values) = if action == Action::Load { (rows, &[][..]) } else { (&[][..], rows) };
-        self.access(action, (address, Order::default()), shape, targets, values)?;
+        self.load_or_store(action, (address, Order::default()), shape, rows)?;
         self.linker.program.sites.last_mut().map(|site| site.is_texel = true)
     }
 

@@ -169,9 +169,8 @@ impl Lowering<'_, '_> {
     }
 
     fn move_rows(&mut self, action: Action, address: &Address, ty: Type, rows: &[Reg]) -> Option<()> {
-        let (targets, values) = if action == Action::Load { (rows, &[][..]) } else { (&[][..], rows) };
         let count = if ty.is_wide() { rows.len() / 2 } else { rows.len() };
-        self.access(action, (address, Order::default()), (ty, count), targets, values)
+        self.load_or_store(action, (address, Order::default()), (ty, count), rows)
     }
 
     fn multiply_tiles(&mut self, shape: Shape) -> Option<()> {

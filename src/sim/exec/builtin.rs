@@ -2,15 +2,23 @@
 
 use super::{Halt, Run, printf};
 use crate::model::evidence::{Finding, Reason, Severity, advice};
+use crate::model::values::little_endian;
 use crate::sim::Fault;
 use crate::sim::context::Who;
-use crate::sim::lanes::Lane;
+use crate::sim::lanes::{LANES, Lane};
 use crate::sim::observe::undefined::{Mark, Sink, Taint};
 use crate::sim::program::{Call, Callee, LOCAL_START, LOCAL_WINDOW, Line, PARAM_WINDOW, SHARED_WINDOW, SharedLayout};
 use crate::util::text::grouped;
 use std::cell::Cell;
+use std::ops::Range;
 
-pub const HEAP_LABEL: &str = "memory from malloc on the device";
+/// Where a generic address leads. A range goes from there to the end of what the thread has of that memory.
+pub enum Place {
+    Shared(Range<usize>),
+    Local(Range<usize>),
+    Param(usize),
+    Global,
+}
 
 /// Reads what one thread can see, without counting or checking the accesses.
 pub struct Reader<'r, 'a, 'm> {
@@ -27,18 +35,11 @@ impl Reader<'_, '_, '_> {
     /// The bytes from a generic address to the end of its memory, and their marks where there are any.
     fn rest(&self, address: u64) -> Option<(&[u8], &[u16])> {
         let (block, global) = (&self.run.block, self.run.port.global());
-        let (arena, range) = match address.split() {
-            (low, SHARED_WINDOW) => (&block.shared, SharedLayout::offset(low) as usize..block.shared.bytes.len()),
-            (low, LOCAL_WINDOW) => {
-                let local = &block.warps[self.warp].local;
-                (
-                    local,
-                    self.lane * local.stride() + low.checked_sub(LOCAL_START)? as usize
-                        ..(self.lane + 1) * local.stride(),
-                )
-            }
-            (low, PARAM_WINDOW) => return Some((self.run.context.launch.params.get(low as usize..)?, &[])),
-            _ => {
+        let (arena, range) = match self.run.place(address, self.warp, self.lane) {
+            Place::Shared(range) => (&block.shared, range),
+            Place::Local(range) => (&block.warps[self.warp].local, range),
+            Place::Param(offset) => return Some((self.run.context.launch.params.get(offset..)?, &[])),
+            Place::Global => {
                 let index = global.memory.nearest(address)?;
                 let allocation = &global.memory.allocations[index];
                 self.racy.set(self.racy.get() || global.is_watched(index));
@@ -54,7 +55,7 @@ impl Reader<'_, '_, '_> {
     pub fn number(&self, address: u64, bytes: usize) -> u64 {
         let (values, marks) = self.rest(address).unwrap_or_default();
         self.undefined.set(self.undefined.get().max(Mark(marks.first().copied().unwrap_or(0))));
-        values.iter().take(bytes).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+        little_endian(&values[..values.len().min(bytes)])
     }
 
     pub fn text(&self, address: u64) -> &[u8] {
@@ -64,6 +65,24 @@ impl Reader<'_, '_, '_> {
 }
 
 impl Run<'_, '_> {
+    pub(super) fn place(&self, address: u64, warp: usize, lane: usize) -> Place {
+        match address.split() {
+            (low, SHARED_WINDOW) => Place::Shared(SharedLayout::offset(low) as usize..self.block.shared.bytes.len()),
+            (low, LOCAL_WINDOW) => {
+                let stride = self.block.warps[warp].local.stride();
+                Place::Local(lane * stride + low.wrapping_sub(LOCAL_START) as usize..(lane + 1) * stride)
+            }
+            (low, PARAM_WINDOW) => Place::Param(low as usize),
+            _ => Place::Global,
+        }
+    }
+
+    /// Arguments that the call did not pass at all are the compiler's to warn of.
+    pub(super) fn require_passed(&mut self, mark: Mark, sink: Sink, line: Line, who: Who) {
+        let lanes = u32::from(self.context.observe && mark > Mark::UNWRITTEN) << (who.thread % LANES);
+        self.require(Taint { lanes, mark }, sink, line, who.thread / LANES);
+    }
+
     pub(super) fn builtin(&mut self, call: &Call, line: Line, warp: usize, lane: usize) -> Result<(), Halt> {
         let (frame, who) = (self.frame(warp, lane), self.who(warp, 1 << lane));
         let reader = Reader { run: self, warp, lane, undefined: Cell::default(), racy: Cell::default() };
@@ -79,9 +98,7 @@ impl Run<'_, '_> {
                 if racy {
                     self.port.in_turn()?;
                 }
-                // Arguments that the call did not pass at all are the compiler's to warn of.
-                let is_undefined = self.context.observe && mark > Mark::UNWRITTEN;
-                self.require(Taint { lanes: u32::from(is_undefined) << lane, mark }, Sink::Print, line, warp);
+                self.require_passed(mark, Sink::Print, line, who);
                 self.tally.print(&text, &[(who, text.len())]);
                 if count > printf::MOST_ARGUMENTS {
                     let (context, most) = (self.context, printf::MOST_ARGUMENTS);
@@ -111,7 +128,7 @@ impl Run<'_, '_> {
             }
             Callee::Malloc => {
                 let at = self.context.program.location(line);
-                self.port.in_turn()?.memory.allocate(first, HEAP_LABEL.into(), at).unwrap_or(0)
+                self.port.in_turn()?.memory.allocate_on_heap(first, at).unwrap_or(0)
             }
             _ => {
                 self.free(first, line, who)?;
@@ -129,7 +146,7 @@ impl Run<'_, '_> {
 
     pub(super) fn free(&mut self, address: u64, line: Line, who: Who) -> Result<(), Halt> {
         let (context, memory) = (self.context, &mut self.port.in_turn()?.memory);
-        let block = memory.find(address).filter(|info| info.label == HEAP_LABEL);
+        let block = memory.find(address).filter(|info| info.is_on_heap);
         if let Some(block) = block.filter(|_| memory.release(address, context.program.location(line))) {
             memory.heap.used = memory.heap.used.saturating_sub(block.bytes);
         } else if address != 0 {

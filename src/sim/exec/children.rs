@@ -12,7 +12,7 @@ use crate::sim::decode::plain_name;
 use crate::sim::family::{LAUNCH_COST, Member, PARENT_WINDOW, Query, Request, Room, Work};
 use crate::sim::lanes::{LANES, Lane};
 use crate::sim::module::Param;
-use crate::sim::observe::undefined::Mark;
+use crate::sim::observe::undefined::{Mark, Sink};
 use crate::sim::program::{LAUNCH_BUFFERS, LOCAL_START, LOCAL_WINDOW, RuntimeCall, SHARED_WINDOW, SharedLayout};
 use crate::util::text::grouped;
 
@@ -81,7 +81,7 @@ impl Run<'_, '_> {
         let params = local.bytes[start..][..layout.last().map_or(0, |last| last.offset + last.bytes)].to_vec();
         // A struct may well have members that the child does not use.
         let marks = layout.iter().filter(|param| param.bytes <= 8).map(|param| local.marks[start + param.offset]);
-        self.require_passed(Mark(marks.max().unwrap_or(0)), caller.line, caller.who);
+        self.require_passed(Mark(marks.max().unwrap_or(0)), Sink::Runtime, caller.line, caller.who);
         params
     }
 

@@ -13,7 +13,7 @@ use super::disorder::{PACK, block_at};
 use super::global::{Global, Port};
 use super::journal::Journal;
 use super::{Halt, Run, commit};
-use crate::model::evidence::LaunchProfile;
+use crate::model::evidence::{LaunchProfile, volume};
 use crate::sim::context::LaunchContext;
 use crate::sim::family::Member;
 use crate::sim::flow::Flow;
@@ -89,7 +89,6 @@ pub(in crate::sim) fn run_grid(
 }
 
 fn context<'a>(program: &'a Program, launch: &'a Launch, options: &Options) -> Result<LaunchContext<'a>, Unsupported> {
-    let volume = |size: [u32; 3]| size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     let (blocks, threads) = (volume(launch.grid), volume(launch.block) as usize);
     if !(1..=1024).contains(&threads) || launch.dynamic_shared_bytes > 1 << 19 {
         return Err(Unsupported::new("a launch that is too large for the device"));

@@ -1,14 +1,16 @@
 //! The functions of the CUDA runtime that device code can call. `family` runs the work that they queue.
 
-use super::builtin::HEAP_LABEL;
+use super::builtin::Place;
 use super::{Halt, Run};
 use crate::model::evidence::{Finding, Reason, Severity, advice};
+use crate::model::values::little_endian;
 use crate::sim::context::Who;
 use crate::sim::family::{Member, Order, Query, Rows, Streams, Work};
-use crate::sim::lanes::{LANES, Lane};
-use crate::sim::observe::undefined::{Mark, Sink, Taint};
-use crate::sim::program::{Call, LOCAL_START, LOCAL_WINDOW, Line, RuntimeCall, SHARED_WINDOW, SharedLayout};
+use crate::sim::lanes::LANES;
+use crate::sim::observe::undefined::{Mark, Sink};
+use crate::sim::program::{Call, Line, RuntimeCall};
 use crate::sim::{Fault, Stop, Unsupported};
+use std::ops::Range;
 
 // Values of `cudaError_t`.
 pub const INVALID_VALUE: i32 = 1;
@@ -32,8 +34,7 @@ pub struct Caller<'a> {
 
 impl Caller<'_> {
     pub fn number(&self, index: usize) -> u64 {
-        let bytes = self.arguments.get(index).map_or(&[][..], Vec::as_slice).iter();
-        bytes.take(8).rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+        self.arguments.get(index).map_or(0, |bytes| little_endian(&bytes[..bytes.len().min(8)]))
     }
 
     pub fn sides(&self, index: usize) -> [u32; 3] {
@@ -82,7 +83,7 @@ impl Run<'_, '_> {
         let places = || call.arguments.iter().map(|place| start + place.start as usize..start + place.end as usize);
         let arguments = places().map(|place| local.bytes[place].to_vec()).collect();
         let mark = Mark(places().flat_map(|place| &local.marks[place]).copied().max().unwrap_or(0));
-        self.require_passed(mark, line, who);
+        self.require_passed(mark, Sink::Runtime, line, who);
         let caller = Caller { member, function, who, line, arguments };
         let (code, hint) = match self.carry_out(&caller) {
             Ok(result) => return Ok(result),
@@ -102,11 +103,6 @@ impl Run<'_, '_> {
         Ok(if function == RuntimeCall::GetParameterBufferV2 { 0 } else { code as u64 })
     }
 
-    pub(super) fn require_passed(&mut self, mark: Mark, line: Line, who: Who) {
-        let lanes = u32::from(self.context.observe && mark > Mark::UNWRITTEN) << (who.thread % LANES);
-        self.require(Taint { lanes, mark }, Sink::Runtime, line, who.thread / LANES);
-    }
-
     fn carry_out(&mut self, caller: &Caller) -> Answer<u64> {
         use RuntimeCall::*;
         let (family, thread) = (caller.member.family, (caller.who.block, caller.who.thread));
@@ -124,7 +120,7 @@ impl Run<'_, '_> {
             MemcpyAsync | Memcpy2DAsync | MemsetAsync | Memset2DAsync => self.queue_transfer(caller),
             Malloc => {
                 let (at, memory) = (self.context.program.location(caller.line), &mut self.port.in_turn()?.memory);
-                let address = memory.heap.take(second).then(|| memory.allocate(second, HEAP_LABEL.into(), at));
+                let address = memory.heap.take(second).then(|| memory.allocate_on_heap(second, at));
                 let address = address.flatten().ok_or(Failure::Refused(OUT_OF_MEMORY, Some(advice::LARGER_HEAP)))?;
                 self.put(caller, &address.to_le_bytes())
             }
@@ -210,21 +206,16 @@ impl Run<'_, '_> {
 
     /// Stores a result where the call's first argument points.
     fn put(&mut self, caller: &Caller, bytes: &[u8]) -> Answer {
-        let (Who { thread, .. }, address) = (caller.who, caller.number(0));
-        let (arena, start, end) = match address.split() {
-            (low, SHARED_WINDOW) => {
-                let end = self.block.shared.bytes.len();
-                (Some(&mut self.block.shared), SharedLayout::offset(low) as usize, end)
-            }
-            (low, LOCAL_WINDOW) => {
-                let local = &mut self.block.warps[thread / LANES].local;
-                let (own, stride) = (thread % LANES * local.stride(), local.stride());
-                (Some(local), own + low.wrapping_sub(LOCAL_START) as usize, own + stride)
-            }
+        let (warp, lane, address) = (caller.who.thread / LANES, caller.who.thread % LANES, caller.number(0));
+        let place = match self.place(address, warp, lane) {
+            Place::Shared(range) => Some((&mut self.block.shared, range)),
+            Place::Local(range) => Some((&mut self.block.warps[warp].local, range)),
             _ if self.port.in_turn()?.memory.write(address, bytes).is_ok() => return Ok(()),
-            _ => (None, 0, 0),
+            _ => None,
         };
-        if let Some(arena) = arena.filter(|_| start + bytes.len() <= end) {
+        if let Some((arena, Range { start, end })) = place
+            && start + bytes.len() <= end
+        {
             arena.bytes[start..][..bytes.len()].copy_from_slice(bytes);
             arena.mark(start..start + bytes.len(), Mark::DEFINED);
             return Ok(());

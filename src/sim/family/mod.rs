@@ -11,13 +11,14 @@ mod sum;
 
 pub use host::{DeviceHost, Query};
 pub(super) use streams::{Order, Streams};
+pub use sum::merged;
 
 use super::context::{Access, LaunchContext, Who};
 use super::exec::run_grid;
 use super::flow::{Flow, Lineage};
 use super::observe::races::Sync;
 use super::{Launch, Memory, Module, Options, Outcome, Stop, Touched, Unsupported, launch_traced};
-use crate::model::evidence::{Finding, GpuThread, Location, Reason, advice};
+use crate::model::evidence::{Finding, GpuThread, Location, Reason, advice, volume};
 use crate::util::text::sides;
 use log::{Log, Moment};
 use rustc_hash::FxHashMap;
@@ -243,7 +244,6 @@ impl Family<'_> {
         if_followed: Option<Box<Finding>>,
     ) -> Result<Parent, Stop> {
         let program = self.module.program(launch.symbol).map_err(Stop::Unsupported)?;
-        let volume = |sides: [u32; 3]| sides.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         let warps = volume(launch.grid).saturating_mul(volume(launch.block).div_ceil(32));
         if node != 0 && warps > self.options.budget / FEWEST_INSTRUCTIONS {
             let what = format!("a launch as large as {} blocks of {} threads", sides(launch.grid), sides(launch.block));
@@ -302,7 +302,7 @@ impl Family<'_> {
         }
         let touched = [(read, false), (written, true)].into_iter().filter(|(ranges, _)| !ranges.is_empty());
         let touched = Vec::from_iter(touched.map(|(ranges, write)| Touched {
-            ranges: sum::merged(ranges),
+            ranges: merged(ranges),
             write,
             atomic: false,
             update: <_>::default(),

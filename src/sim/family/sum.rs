@@ -2,7 +2,7 @@
 
 use super::Node;
 use crate::model::evidence::{
-    ChildLaunches, Finding, GpuThread, LaunchProfile, LineProfile, Location, Printout, Reason, Related,
+    ChildLaunches, Finding, GpuThread, LaunchProfile, LineProfile, Location, Printout, Reason, Related, volume,
 };
 use crate::sim::observe::{banks, sectors, spread};
 use crate::sim::{Launch, Outcome, Stop, Touched};
@@ -43,6 +43,7 @@ impl Node {
     }
 }
 
+/// Sorts them, and joins those that touch.
 pub fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| (next.start <= kept.end).then(|| kept.end = kept.end.max(next.end)).is_some());
@@ -142,9 +143,7 @@ impl Sum {
         let Some(place) = alike.or((children.len() > MOST_KINDS).then_some(MOST_KINDS)) else {
             return children.push(new);
         };
-        let threads = |it: &ChildLaunches| {
-            it.grid.iter().chain(&it.block).fold(1u64, |all, &side| all.saturating_mul(side.into()))
-        };
+        let threads = |it: &ChildLaunches| volume(it.grid).saturating_mul(volume(it.block));
         let known = &mut children[place];
         let (calls, mut total) = (known.calls + 1, known.total);
         total += new.total;

@@ -40,6 +40,8 @@ pub struct AllocationInfo {
     pub freed_at: Option<Location>,
     /// It has an address, and has never been live.
     pub is_reserved: bool,
+    /// Device code allocated it, and so may free it.
+    pub is_on_heap: bool,
 }
 
 /// A range that does not lie inside one live allocation.
@@ -120,6 +122,13 @@ impl Memory {
         self.commit(base, at).then_some(base)
     }
 
+    /// The caller has taken the bytes from the heap's allowance.
+    pub(super) fn allocate_on_heap(&mut self, bytes: u64, at: Option<Location>) -> Option<u64> {
+        let base = self.allocate(bytes, "memory from malloc on the device".into(), at)?;
+        self.allocations.last_mut()?.info.is_on_heap = true;
+        Some(base)
+    }
+
     /// An address for memory that comes and goes, as that of a graph does.
     pub fn reserve(&mut self, bytes: u64, label: String) -> Option<u64> {
         let margin = bytes.checked_mul(4)?.max(1).checked_next_multiple_of(GRANULE)?;
@@ -175,6 +184,7 @@ impl Memory {
             freed: false,
             freed_at: None,
             is_reserved: false,
+            is_on_heap: false,
         };
         self.allocations.push(Allocation { info, storage, written: Written::new(len, host_mapped), has_junk: false });
     }

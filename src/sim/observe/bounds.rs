@@ -1,6 +1,6 @@
 //! Accesses that miss their array: what to tell the student, and whether a GPU would go on.
 
-use crate::model::evidence::{Cause, Finding, Reason, Related, advice};
+use crate::model::evidence::{Cause, Finding, Overrun, Reason, Related, advice};
 use crate::sim::context::{LaunchContext, Who, verb};
 use crate::sim::program::{LOCAL_START, SharedLayout, Site};
 use crate::sim::{AllocationInfo, Fault, Memory};
@@ -70,7 +70,13 @@ impl<'a> Miss<'a> {
                 true => self
                     .finding(&format!("{} after it was freed", info.label), advice::FREE_LAST)
                     .cause(Cause::UseAfterFree),
-                false => self.outside(offset, &info.label, info.bytes),
+                false => {
+                    let finding = self.outside(offset, &info.label, info.bytes);
+                    Finding {
+                        overrun: (finding.cause != Some(Cause::Overflow)).then_some(Overrun::Allocation),
+                        ..finding
+                    }
+                }
             };
             finding.related.extend(info.freed_at.clone().map(|at| note(at, "it was freed here")));
             finding.related.extend(info.at.clone().map(|at| note(at, "it was allocated here")));
@@ -105,7 +111,10 @@ impl<'a> Miss<'a> {
             let finding = self.outside(offset - i64::from(array.offset), &name, bytes.into());
             match array.bytes {
                 Some(_) => finding.hint(advice::STATIC_SHARED_SIZE),
-                None => finding.hint(advice::DYNAMIC_SHARED_SIZE),
+                None => {
+                    let overrun = Some(Overrun::DynamicShared { is_of_bytes: self.site.bytes == 1 });
+                    Finding { overrun, ..finding.hint(advice::DYNAMIC_SHARED_SIZE) }
+                }
             }
         };
         (fault_unless(harmless), Box::new(describe))

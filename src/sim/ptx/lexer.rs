@@ -43,14 +43,17 @@ impl Number {
 
 pub struct Lexer<'a> {
     text: &'a str,
-    /// Where `token` ends.
+    /// Where the token before `token` ends.
+    before: usize,
+    /// Where `token` starts and ends.
+    start: usize,
     at: usize,
     pub token: Token<'a>,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a str, at: usize) -> Self {
-        let mut lexer = Self { text, at, token: Token::End };
+        let mut lexer = Self { text, before: at, start: at, at, token: Token::End };
         lexer.advance();
         lexer
     }
@@ -59,9 +62,20 @@ impl<'a> Lexer<'a> {
         self.at
     }
 
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    /// From `start` through the last token that was taken.
+    pub fn text_since(&self, start: usize) -> &'a str {
+        &self.text[start..self.before]
+    }
+
     /// Returns the current token and moves to the next.
     pub fn advance(&mut self) -> Token<'a> {
+        self.before = self.at;
         self.skip_blanks();
+        self.start = self.at;
         let rest = &self.text.as_bytes()[self.at..];
         let (token, length) = match rest.first() {
             None => (Token::End, 0),
@@ -153,7 +167,7 @@ impl<'a> Lexer<'a> {
         while !self.eat(mark) && self.advance() != Token::End {}
     }
 
-    /// Skips from an opening brace to just past its partner.
+    /// Skips to just past the partner of the next opening brace.
     pub fn skip_braces(&mut self) -> Result<(), Unsupported> {
         let mut depth = 0usize;
         loop {

@@ -2,6 +2,8 @@
 
 mod body;
 mod declaration;
+mod items;
+mod kernels;
 mod lexer;
 mod outline;
 mod sources;
@@ -9,6 +11,8 @@ mod types;
 
 pub use body::{Body, Instruction, Operand};
 pub use declaration::{Declaration, StateSpace};
+pub use items::{Item, Module, is_word_letter, location, unescape, words};
+pub use kernels::KernelOutline;
 pub use lexer::Number;
 pub use outline::{Function, Outline};
 pub use sources::{SourceLine, Sources};

@@ -1,7 +1,7 @@
-//! The top level of a module: variables, function heads and file names.
+//! What the simulator reads of a module's items: variables, function heads and file names.
 
-use super::Declaration;
 use super::lexer::{Lexer, Token};
+use super::{Declaration, Module, unescape};
 use crate::sim::Unsupported;
 
 #[derive(Debug, Default)]
@@ -25,36 +25,31 @@ pub struct Function {
 
 impl Outline {
     pub fn parse(text: &str) -> Result<Self, Unsupported> {
-        let (mut outline, mut lexer) = (Self::default(), Lexer::new(text, 0));
-        loop {
-            match lexer.token {
-                Token::End => return Ok(outline),
-                Token::Word(".entry" | ".func") => outline.functions.extend(Function::parse(&mut lexer)?),
-                Token::Word(word) if Declaration::starts(word) => {
-                    outline.variables.extend(Declaration::parse_statement(&mut lexer)?);
-                }
-                Token::Word(".file") => {
-                    lexer.advance();
-                    if let (number, Token::Text(path)) = (lexer.integer()?, lexer.advance()) {
-                        outline.files.push((number, unescape(path)));
-                    }
-                }
-                Token::Mark(b'{') => lexer.skip_braces()?,
-                _ => drop(lexer.advance()),
+        let module = Module::parse(text);
+        let files = module.files.iter().map(|(&number, path)| (number.into(), unescape(path))).collect();
+        let mut outline = Self { files, ..Self::default() };
+        for item in &module.items {
+            let Some(keyword) = item.keyword else { continue };
+            if !item.is_function {
+                outline.variables.extend(Declaration::parse_statement(&mut Lexer::new(text, keyword))?);
+            } else if item.is_definition {
+                outline.functions.push(Function::parse(&mut Lexer::new(text, keyword))?);
             }
         }
+        module.error.map_or(Ok(outline), Err)
     }
 }
 
 impl Function {
-    fn parse(lexer: &mut Lexer) -> Result<Option<Self>, Unsupported> {
+    /// Reads the head of one that has a body.
+    pub(super) fn parse(lexer: &mut Lexer) -> Result<Self, Unsupported> {
         let list = |lexer: &mut Lexer| if lexer.eat(b'(') { lexer.list(b')', Declaration::parse) } else { Ok(vec![]) };
         let is_kernel = lexer.advance() == Token::Word(".entry");
         let (results, name, params) = (list(lexer)?, lexer.word()?.into(), list(lexer)?);
         let mut function = Self { name, is_kernel, results, params, ..Self::default() };
         while lexer.token != Token::Mark(b'{') {
             match lexer.advance() {
-                Token::Mark(b';') | Token::End => return Ok(None),
+                Token::End => return Err(lexer.unexpected()),
                 Token::Word(".pragma") => lexer.skip_past(b';'),
                 Token::Word(".maxntid" | ".reqntid") => {
                     let mut threads = lexer.integer()?;
@@ -67,21 +62,6 @@ impl Function {
             }
         }
         function.body = lexer.position();
-        lexer.skip_braces().map(|()| Some(function))
-    }
-}
-
-/// nvcc writes the bytes of a path that are not ASCII as octal escapes.
-fn unescape(text: &str) -> String {
-    let (mut bytes, mut rest) = (Vec::new(), text.as_bytes());
-    loop {
-        let (byte, length) = match *rest {
-            [] => return String::from_utf8_lossy(&bytes).into_owned(),
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => ((a & 7) << 6 | (b & 7) << 3 | c & 7, 4),
-            [b'\\', byte, ..] => (byte, 2),
-            [byte, ..] => (byte, 1),
-        };
-        bytes.push(byte);
-        rest = &rest[length..];
+        Ok(function)
     }
 }

@@ -1,8 +1,9 @@
 //! Which of the files that a module names are the student's.
 
 use crate::model::evidence::Location;
+use crate::util::path::tidy;
 use rustc_hash::FxHashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SourceLine {
@@ -26,8 +27,7 @@ impl Sources {
             Some(inside.or(path.is_relative().then_some(path))?.to_string_lossy().into_owned())
         };
         let mut sources = Self::default();
-        for (number, path) in files.iter().filter_map(|(number, path)| Some((*number, relative(&tidy(path.as_ref()))?)))
-        {
+        for (number, path) in files.iter().filter_map(|(number, path)| Some((*number, relative(&tidy(path))?))) {
             let known = sources.paths.iter().position(|known| *known == path);
             sources.numbers.insert(number, known.unwrap_or(sources.paths.len()));
             sources.paths.extend(known.is_none().then_some(path));
@@ -43,16 +43,4 @@ impl Sources {
     pub fn location(&self, at: SourceLine) -> Location {
         Location { file: self.paths[at.file].clone(), line: at.line }
     }
-}
-
-fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if tidy.pop() => {}
-            _ => tidy.push(component),
-        }
-    }
-    tidy
 }

@@ -33,8 +33,7 @@ pub fn allowed(whole: &Tree, solution: &Tree) -> Vec<String> {
         None => !glob.strip_suffix("/*").is_some_and(|folder| NAMESPACES.contains(&folder)),
     };
 
-    let included = tokens(whole).into_iter().filter(|token| token.kind == lex::Kind::Header);
-    let included = included.map(|token| token.string().trim_matches(['"', '<', '>', ' ']).to_owned());
+    let included = tokens(whole).into_iter().filter_map(|token| Some(token.header()?.name));
     let foreign =
         included.filter(|name| needs_permission(name) && !whole.keys().any(|path| file_name(path) == file_name(name)));
     let globs = foreign.map(|name| name.split_once('/').map_or(name.clone(), |(folder, _)| format!("{folder}/*")));

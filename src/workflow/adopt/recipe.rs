@@ -4,10 +4,10 @@
 use crate::assignment::Tree;
 use crate::assignment::command::stages;
 use crate::assignment::project::{has_main, is_flag};
-use crate::compile::build::matches_glob;
 use crate::compile::toolchain::Toolchain;
 use crate::intake::source::kinds;
 use crate::util::error::Error;
+use crate::util::glob::Globs;
 use crate::util::scratch::Scratch;
 use crate::util::text::file_name;
 use crate::workflow::scaffold::write_new;
@@ -259,7 +259,8 @@ impl Reader<'_> {
             } else if kinds::is_compiled(word) {
                 let home = inside(kinds::parent(word));
                 let named = self.files.keys().filter(|path| {
-                    home.as_deref() == Some(kinds::parent(path)) && matches_glob(file_name(word), file_name(path))
+                    home.as_deref() == Some(kinds::parent(path))
+                        && Globs::new([file_name(word)]).matches(file_name(path))
                 });
                 named.for_each(|path| recipe.add_source(path));
             }

@@ -9,7 +9,6 @@ use crate::model::evidence::{Backend, Finding};
 use crate::model::result::{Basis, CriterionResult, Graded, Status, WriteUp, number};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::{Error, Trouble};
-use crate::util::files::Format;
 use crate::util::log;
 use crate::util::progress::Shown;
 use std::time::Instant;
@@ -170,35 +169,12 @@ impl<'a> Grader<'a> {
         let ready = self.ready.as_ref().ok();
         let asked = if self.options.backend == Choice::Gpu { Backend::Gpu } else { Backend::Sim };
         Graded {
-            schema: Graded::SCHEMA,
-            assignment: self.assignment.id.clone(),
-            title: self.assignment.contract.title.clone(),
-            student: student.to_owned(),
-            name: None,
-            identity: None,
-            origin: String::new(),
-            commit: None,
-            git_ref: None,
-            digest: None,
-            submission: None,
             backend: ready.map_or(asked, |(tools, _)| tools.machine.backend()),
             device: ready.map_or("none", |(tools, _)| tools.machine.name()).to_owned(),
             nvcc: ready.map(|(tools, _)| tools.compiler.toolchain.version().to_owned()),
-            grader: env!("CARGO_PKG_VERSION").to_owned(),
             seed: self.options.settings.seed,
-            provisional: false,
             basis: Basis { assignment: Some(self.assignment.digest.clone()), ..Basis::default() },
-            graded_at: jiff::Timestamp::now(),
-            seconds: 0.0,
-            points: 0.0,
-            max_points: 0.0,
-            pending_points: 0.0,
-            unchecked_points: 0.0,
-            scoring: Default::default(),
-            criteria: Vec::new(),
-            write_up: None,
-            findings: Vec::new(),
-            notes: Vec::new(),
+            ..Graded::blank(&self.assignment.id, &self.assignment.contract.title, student)
         }
     }
 }

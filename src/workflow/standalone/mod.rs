@@ -19,19 +19,17 @@ pub use report::write_report;
 pub use summary::{overview, summary};
 
 use crate::compile::build::{Compiler, Entry, Library, Request};
-use crate::execute::cudart::{Config, Device};
+use crate::execute::cudart::Device;
+use crate::execute::worker::protocol::{self, Reply, Setup};
 use crate::model::evidence::{Evidence, Finding, Reason, Severity, causes};
 use crate::sandbox::{End, Finished, Job, Limit, Limits};
 use crate::util::error::{Exit, OrTrouble, Trouble};
 use crate::util::scratch::Scratch;
-use std::collections::BTreeMap;
-use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The hidden command that runs a built program inside the sandbox.
 pub const INSIDE_COMMAND: &str = "run-inside";
-const MOST_EVIDENCE_BYTES: u64 = 1 << 30;
 
 pub struct Runner {
     pub compiler: Compiler,
@@ -84,16 +82,8 @@ impl Runner {
 
     fn build_and_run(&self, program: &Program, outcome: &mut Outcome) -> Result<(), Trouble> {
         let folder = Scratch::new()?;
-        let request = Request {
-            snapshot: &program.snapshot,
-            entries: &[],
-            headers: &BTreeMap::new(),
-            starter: &Default::default(),
-            include_dirs: &self.include_dirs,
-            allowed_headers: None,
-            strict: false,
-            folder: folder.path(),
-        };
+        let request =
+            Request { include_dirs: &self.include_dirs, ..Request::new(&program.snapshot, &[], folder.path()) };
         let (entry, notes) = self.compiler.build_line(&request, &program.line)?;
         let findings = &mut outcome.evidence.findings;
         findings.extend(notes);
@@ -117,16 +107,16 @@ impl Runner {
     fn execute(&self, program: &Program, library: &Library) -> Result<(Evidence, Finished), Trouble> {
         let scratch = Scratch::new()?;
         let mut child = self.compiler.sandbox.spawn(&self.job(program, library, scratch.path())?)?;
-        let channel = child.take_channel().ok_or_else(|| Trouble::new("the sandbox gave the program no channel"))?;
-        let config = Config {
-            library: library.path.clone(),
-            source_root: library.source_root.clone(),
-            kernels: library.kernels.clone(),
-            curand: library.curand.clone(),
-            device: self.device.clone(),
+        let mut channel =
+            child.take_channel().ok_or_else(|| Trouble::new("the sandbox gave the program no channel"))?;
+        let setup = Setup::of(library, self.device.clone());
+        protocol::send(&mut channel, &setup, &[]).or_trouble("start the program")?;
+        let evidence = match protocol::receive(&mut channel, &mut Vec::new(), 0) {
+            Ok(Reply::FinalReport(evidence)) => Some(evidence),
+            _ => None,
         };
-        inside::send(&channel, &config).or_trouble("start the program")?;
-        let evidence = inside::receive(BufReader::new(channel.take(MOST_EVIDENCE_BYTES)));
+        // A program that goes on writing to the channel must not wait for a reader.
+        drop(channel);
         let finished = child.wait()?;
         Ok((self.explain(evidence, finished.end), finished))
     }

@@ -1,6 +1,5 @@
 //! Reads a program's source files from the disk, with the headers that they include.
 
-use crate::intake::source::includes;
 use crate::intake::source::kinds::{self, Kind};
 use crate::model::snapshot::Snapshot;
 use crate::util::{lex, text};
@@ -29,10 +28,7 @@ impl Sources {
                 return Err(format!("it includes over {MOST_FILES} files; give a library's folder with -I"));
             }
             let bytes = read(&path)?;
-            for line in text::decode(&bytes).lines() {
-                let Some(written) = includes::name_in(line) else { continue };
-                let name = written.replace('\\', "/");
-                let is_quoted = line.find('"').is_some_and(|quote| line.find('<').is_none_or(|angle| quote < angle));
+            for lex::Header { name, angled, .. } in lex::headers(text::decode(&bytes).as_bytes()) {
                 let beside = || find(path.parent()?, &name);
                 let own = || own_dirs.iter().find_map(|folder| find(folder, &name));
                 let near = || {
@@ -40,7 +36,7 @@ impl Sources {
                     let folders = homes.iter().flat_map(|home| [home.to_path_buf(), home.join("include")]);
                     folders.filter(|_| !is_given).find_map(|folder| find(&folder, &name))
                 };
-                waiting.extend(if is_quoted { beside().or_else(own).or_else(near) } else { near() });
+                waiting.extend(if angled { near() } else { beside().or_else(own).or_else(near) });
             }
             found.insert(path, bytes);
         }

@@ -8,6 +8,7 @@ use crate::model::evidence::{Action, Counters, Location, MemoryKind, Reason, Sev
 use crate::sandbox::End;
 use crate::util::error::{Exit, Trouble};
 use crate::util::text::{grouped, sides};
+use comfy_table::{CellAlignment, presets::NOTHING};
 use std::collections::BTreeMap;
 
 const MOST_ROWS: usize = 40;
@@ -188,18 +189,28 @@ fn table(head: &[&'static str], text_columns: usize, mut rows: Vec<Vec<String>>)
 }
 
 /// No rows give no table.
-fn text(Table { head: header, text_columns, mut rows, left_out }: Table) -> String {
+fn text(Table { head, text_columns, rows, left_out }: Table) -> String {
     if rows.is_empty() {
         return String::new();
     }
-    rows.insert(0, header.iter().map(|&title| title.to_owned()).collect());
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..header.len()).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if column < text_columns { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
-        });
-        plain(cells.collect::<Vec<_>>().join("  ").trim_end()) + "\n"
-    };
-    rows.iter().map(line).chain((left_out > 0).then(|| format!("and {left_out} more\n"))).collect()
+    let mut table = comfy_table::Table::new();
+    table.load_style(NOTHING).set_header(head);
+    table.add_rows(rows.iter().map(|row| row.iter().map(|cell| plain(cell))));
+    for (index, column) in table.column_iter_mut().enumerate() {
+        let alignment = if index < text_columns { CellAlignment::Left } else { CellAlignment::Right };
+        column.set_padding((0, 2)).set_cell_alignment(alignment);
+    }
+    let more = if left_out > 0 { format!("and {left_out} more\n") } else { String::new() };
+    format!("{}\n{more}", table.trim_fmt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_set_left_and_numbers_right_by_their_width_on_the_screen() {
+        let rows = [["核.cu:3", "1,085"], ["a\nb.cu:12", "7"]].map(|row| row.map(String::from).to_vec()).to_vec();
+        assert_eq!(text(table(&["at", "n"], 1, rows)), "at             n\n核.cu:3    1,085\na b.cu:12      7\n");
+    }
 }

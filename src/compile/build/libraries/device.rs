@@ -3,8 +3,8 @@
 use super::{Rules, Uses};
 use crate::compile::build::link::reach::Reach;
 use crate::compile::build::names;
-use crate::compile::build::ptx::{self, Item, Module};
 use crate::compile::build::unit::Unit;
+use crate::sim::ptx::{self, Item, Module};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn uses(rules: &Rules, units: &[&Unit], reach: &Reach) -> Uses {

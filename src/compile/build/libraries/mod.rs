@@ -12,11 +12,12 @@ pub use linked::{real_generators, supply_code, supply_header};
 use super::link::Linked;
 use super::link::reach::Reach;
 use super::unit::Unit;
-use super::unit::preprocessed::tidy;
 use super::{BuildContext, Failure, headers};
 use crate::compile::toolchain::MathLibrary;
 use crate::model::evidence::{Finding, Location, Reason};
 use crate::util::error::OrTrouble;
+use crate::util::glob::Globs;
+use crate::util::path::tidy;
 use crate::util::text::file_name;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -114,9 +115,10 @@ fn offence(at: Location, header: &str) -> Finding {
 fn forbidden_headers(context: &BuildContext, unit: &Unit) -> Vec<(PathBuf, String)> {
     let Some(allowed) = context.request.allowed_headers else { return Vec::new() };
     // `cuda_fp16.hpp` is a part of `cuda_fp16.h`, also where cuBLAS has brought both in.
-    let allows =
-        |glob: &String, name: &str| [name, &name.replace(".hpp", ".h")].iter().any(|it| headers::matches(glob, it));
-    let not_allowed = |name: &String| !headers::is_standard(name) && !allowed.iter().any(|glob| allows(glob, name));
+    let globs = Globs::new(allowed);
+    let not_allowed = |name: &String| {
+        !headers::is_standard(name) && !globs.matches(name) && !globs.matches(&name.replace(".hpp", ".h"))
+    };
     // Below a folder that the course names with -I, a header has a second name.
     let is_allowed_as_flagged = |path: &Path| {
         let mut names = context.flags.iter().filter_map(|flag| path.strip_prefix(flag.strip_prefix("-I")?).ok());
@@ -147,7 +149,7 @@ fn foreign_name(context: &BuildContext, path: &Path) -> Option<String> {
             .include_dirs
             .iter()
             .flat_map(std::path::absolute)
-            .any(|folder| path.starts_with(tidy(&folder.to_string_lossy())));
+            .any(|folder| path.starts_with(tidy(folder)));
     let path = path.to_string_lossy();
     let name = path.rsplit_once("/include/").map_or(file_name(&path), |(_, name)| name);
     let is_compilers = name.starts_with("c++/")

@@ -4,11 +4,11 @@
 //! is assembled and registered as if it had come from one file.
 
 use super::runtime;
-use crate::compile::build::ptx::{self, Item, Module};
 use crate::compile::build::tool::Step;
 use crate::compile::build::unit::{Unit, diagnostics};
 use crate::compile::build::{BuildContext, Failure};
 use crate::model::evidence::{Finding, KernelResources, Location, Reason};
+use crate::sim::ptx::{self, Item, Module};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::PathBuf;
@@ -86,7 +86,7 @@ fn join<'a>(modules: impl Iterator<Item = &'a str>) -> String {
 fn separate(text: &str, module: &Module, number: usize, first_file: u32) -> String {
     // The host asks for kernels and variables by name, and nvcc has made those names unique.
     let private = module.items.iter().filter(|item| item.is_local() && !item.name.starts_with("__nv_static_"));
-    let private: BTreeSet<_> = private.filter(|item| !item.text.starts_with(".entry")).map(|item| item.name).collect();
+    let private: BTreeSet<_> = private.filter(|item| !item.is_kernel).map(|item| item.name).collect();
     let (mut result, mut previous) = (String::with_capacity(text.len()), "");
     for line in text.split_inclusive('\n') {
         let is_file = line.trim_start().starts_with(".file");
@@ -122,10 +122,10 @@ fn items(modules: &[Module]) -> String {
         }
         let is_first_mention = declared.insert(item.name);
         if item.is_definition && defined.insert(item.name) {
-            text += item.text;
+            let _ = writeln!(text, "{}", item.text);
         } else if is_first_mention {
             let linkage = definition.and_then(|definition| ptx::words(definition.text).next());
-            text += &item.text.replacen(".extern", linkage.unwrap_or(".extern"), 1);
+            let _ = writeln!(text, "{}", item.text.replacen(".extern", linkage.unwrap_or(".extern"), 1));
         }
     }
     text

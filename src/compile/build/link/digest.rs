@@ -1,9 +1,9 @@
 //! Tells whether two builds of nearly the same text run the same code.
 
 use super::reach::Reach;
-use crate::compile::build::ptx;
 use crate::compile::build::unit::Unit;
 use crate::compile::build::unit::object::without_folder_hashes;
+use crate::sim::ptx;
 
 /// Adds all device code of `units`, and the host code that `entry` reaches. Lines and folders do not count.
 pub fn add(digest: &mut blake3::Hasher, units: &[&Unit], entry: &str) {

@@ -2,12 +2,11 @@
 //!
 //! The simulator has those functions itself. A GPU gets NVIDIA's, which only nvlink can add.
 
-use crate::compile::build::ptx::{self, Module};
 use crate::compile::build::tool::Step;
 use crate::compile::build::unit::Unit;
 use crate::compile::build::{Failure, headers};
+use crate::sim::ptx::Module;
 use crate::util::error::Trouble;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -29,26 +28,6 @@ const SYNCHRONIZE: &str = "__cudaCDP2DeviceSynchronize";
 
 pub fn is_called_by(ptx: &str) -> bool {
     Module::parse(ptx).imports().any(headers::is_runtime_symbol)
-}
-
-/// Whether a kernel, or a function that it names, makes a launch.
-pub fn can_launch(ptx: &str, kernel: &str) -> bool {
-    const LAUNCH: &str = "LaunchDevice";
-    if !ptx.contains(LAUNCH) {
-        return false;
-    }
-    let items = Module::parse(ptx).items.into_iter().filter(|item| item.is_definition);
-    let texts = BTreeMap::from_iter(items.map(|item| (item.name, item.text)));
-    let (mut waiting, mut seen) = (vec![kernel], BTreeSet::new());
-    while let Some(name) = waiting.pop() {
-        let Some(text) = texts.get(name).filter(|_| seen.insert(name)) else { continue };
-        // A call through a pointer may lead anywhere.
-        if text.contains(LAUNCH) || text.contains(".callprototype") {
-            return true;
-        }
-        waiting.extend(ptx::words(text).filter(|word| texts.contains_key(word)));
-    }
-    false
 }
 
 /// Gives what the linker needs beside the units. `device.ptx` is the joined module.

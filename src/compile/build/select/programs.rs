@@ -36,12 +36,10 @@ fn is_declared(cache: &BuildCache, candidate: &Candidate, entry: &str) -> bool {
     let request = cache.context.request;
     let declares = |bytes: &[u8]| Index::of(&lex::tokens(bytes)).declarations.contains_key(entry);
     let headers: Vec<_> = request.headers.iter().filter(|(_, bytes)| declares(bytes)).map(|(name, _)| name).collect();
-    let names_one = |token: &lex::Token| {
-        let included = token.string().to_lowercase().replace('\\', "/");
-        let included = file_name(included.trim_matches(['"', '<', '>', ' ']));
-        token.kind == lex::Kind::Header && headers.iter().any(|name| file_name(name).eq_ignore_ascii_case(included))
+    let names_one = |included: lex::Header| {
+        headers.iter().any(|name| file_name(name).eq_ignore_ascii_case(file_name(&included.name)))
     };
-    candidate.closure.iter().any(|(path, _)| lex::tokens(&request.snapshot.files[*path]).iter().any(names_one))
+    candidate.closure.iter().any(|(path, _)| lex::headers(&request.snapshot.files[*path]).any(names_one))
 }
 
 /// The files with a `main`, best first. Backups count only if there is nothing else, and so does the starter.

@@ -1,9 +1,10 @@
 //! Leads each `#include` to the file that the student meant, whatever its folder or letter case.
 
 use super::repair::{Edit, Old};
-use super::{Tree, compat, normalise};
+use super::{Tree, compat};
 use crate::compile::build::{Request, choice, headers};
-use crate::util::lex::Token;
+use crate::util::lex::{Header, Token};
+use crate::util::path::inside;
 use crate::util::text::file_name;
 use std::path::Path;
 
@@ -18,21 +19,16 @@ pub struct Include {
 
 struct Directive<'a> {
     token: &'a Token<'a>,
-    angled: bool,
-    /// What stands between the quotes or brackets.
-    written: String,
-    /// The same with slashes, and without spaces around it.
-    name: String,
+    header: Header,
 }
 
-pub fn resolve(tree: &Tree, request: &Request, from: &str, token: &Token) -> Include {
-    let directive = Directive::of(token);
-    let Directive { angled, name, .. } = &directive;
+pub fn resolve(tree: &Tree, request: &Request, from: &str, token: &Token, header: Header) -> Include {
+    let directive = Directive { token, header };
+    let Header { angled, name, .. } = &directive.header;
     if let Some(header) = course_header(request, name).filter(|_| !(*angled && name.contains('/'))) {
         return Include { file: None, edit: Some(directive.lead_to(&tree.course.join(header))) };
     }
-    let beside =
-        normalise(&format!("{from}/../{name}")).filter(|it| !angled && request.snapshot.files.contains_key(it));
+    let beside = inside(&format!("{from}/../{name}")).filter(|it| !angled && request.snapshot.files.contains_key(it));
     if beside.is_some() && directive.spells(name) {
         return Include { file: beside, edit: None };
     }
@@ -47,13 +43,7 @@ pub fn resolve(tree: &Tree, request: &Request, from: &str, token: &Token) -> Inc
     Include { file: None, edit: (!directive.spells(name)).then(|| directive.edit(name, text)) }
 }
 
-impl<'a> Directive<'a> {
-    fn of(token: &'a Token<'a>) -> Self {
-        let written = crate::util::text::decode(&token.text[1..token.text.len() - 1]).into_owned();
-        let name = written.trim().replace("\\\\", "/").replace('\\', "/");
-        Self { token, angled: token.text[0] == b'<', written, name }
-    }
-
+impl Directive<'_> {
     fn spells(&self, name: &str) -> bool {
         self.token.text[1..self.token.text.len() - 1] == *name.as_bytes()
     }
@@ -61,15 +51,17 @@ impl<'a> Directive<'a> {
     fn lead_to(&self, path: &Path) -> Edit {
         let path = path.to_string_lossy();
         // The end of the path that the student wrote, in its true letter case.
-        let alike =
-            path.rsplit('/').zip(self.name.rsplit('/')).take_while(|(a, b)| a.to_lowercase() == b.to_lowercase());
+        let alike = path
+            .rsplit('/')
+            .zip(self.header.name.rsplit('/'))
+            .take_while(|(a, b)| a.to_lowercase() == b.to_lowercase());
         let length = alike.map(|(part, _)| part.len() + 1).sum::<usize>().saturating_sub(1);
         self.edit(&path[path.len() - length..], format!("\"{path}\""))
     }
 
     /// It counts as old unless the student wrote `right_name`, with or without folders before it.
     fn edit(&self, right_name: &str, text: String) -> Edit {
-        let old = (!self.written.ends_with(right_name) || self.name != self.written).then(|| {
+        let old = (!self.header.written.ends_with(right_name) || self.header.name != self.header.written).then(|| {
             let what = format!("`#include {}` finds no file on Linux", self.token.string());
             Old::new(self.token.line, what, format!("write `{right_name}`"))
         });
@@ -88,7 +80,7 @@ fn search(request: &Request, from: &str, name: &str, angled: bool) -> Option<Str
     let is_library = angled || LIBRARY_FOLDERS.iter().any(|folder| name.starts_with(folder));
     let least = if is_library { wanted.len().max(1) } else { 1 };
     let length = file_name(name).len();
-    let exact = normalise(&format!("{from}/../{name}")).map(|path| path.to_lowercase());
+    let exact = inside(&format!("{from}/../{name}")).map(|path| path.to_lowercase());
     let ranked =
         request.snapshot.files.keys().filter(|path| *path != from && file_name(path).len() == length).filter_map(
             |path| {

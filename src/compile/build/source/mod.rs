@@ -16,15 +16,16 @@ pub use project::untaken_macro;
 pub use repair::Old;
 
 use super::Request;
+use crate::intake::source::kinds::extension;
 use crate::model::evidence::{Finding, Location, Reason};
 use crate::util::error::{OrTrouble, Trouble};
 use crate::util::lex;
-use crate::util::text::file_name;
+use crate::util::path::inside;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 const UNIT_EXTENSIONS: &[&str] = &["cu", "cpp", "cc", "cxx", "c++", "c"];
 const HEADER_EXTENSIONS: &[&str] = &["h", "cuh", "hpp", "hh", "hxx", "inl"];
@@ -58,7 +59,6 @@ pub struct Source {
     pub old: Vec<Old>,
     /// The first line that is not UTF-8.
     pub foreign_line: Option<u32>,
-    pub float_memsets: Vec<memsets::FloatMemset>,
     pub slips: Vec<slips::Slip>,
 }
 
@@ -128,12 +128,11 @@ impl Tree {
         let tokens = lex::tokens(&text);
         let mut source =
             Source { index: Index::of(&tokens), foreign_line: repair::first_foreign_line(&text), ..Source::default() };
-        source.float_memsets = memsets::FloatMemset::all_in(&tokens);
-        source.slips = slips::Slip::all_in(&tokens);
+        source.slips = memsets::slips(&tokens).chain(slips::Slip::all_in(&tokens)).collect();
         let mut edits = repair::edits(&text, &tokens);
         let mut leads = line_marks::edits(&text);
-        for token in tokens.iter().filter(|token| token.kind == lex::Kind::Header) {
-            let include = includes::resolve(self, request, path, token);
+        for (token, header) in tokens.iter().filter_map(|token| Some((token, token.header()?))) {
+            let include = includes::resolve(self, request, path, token, header);
             source.includes.extend(include.file);
             include
                 .edit
@@ -163,7 +162,7 @@ impl Tree {
 
     /// The place in the hand-in, if a compiler's path lies there.
     pub fn locate(&self, path: &str, line: u32) -> Option<Location> {
-        let file = normalise(Path::new(path).strip_prefix(&self.root).ok()?.to_str()?)?;
+        let file = inside(Path::new(path).strip_prefix(&self.root).ok()?.to_str()?)?;
         Some(Location { file, line })
     }
 
@@ -183,7 +182,7 @@ impl Old {
 }
 
 fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<(), Trouble> {
-    let Some(path) = normalise(name).map(|name| folder.join(name)) else { return Ok(()) };
+    let Some(path) = inside(name).map(|name| folder.join(name)) else { return Ok(()) };
     match fs::create_dir_all(path.parent().unwrap_or(folder)).and_then(|()| fs::write(&path, bytes)) {
         // No file can have such a name, so nothing can include it.
         Err(error) if is_bad_name(error.kind()) => Ok(()),
@@ -194,24 +193,6 @@ fn write(folder: &Path, name: &str, bytes: &[u8]) -> Result<(), Trouble> {
 fn is_bad_name(error: ErrorKind) -> bool {
     use ErrorKind::{AlreadyExists, InvalidFilename, InvalidInput, IsADirectory, NotADirectory};
     matches!(error, AlreadyExists | InvalidFilename | InvalidInput | IsADirectory | NotADirectory)
-}
-
-/// Removes `.` and `..`. Gives nothing for a path that leaves its folder.
-pub fn normalise(path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in Path::new(path).components() {
-        match part {
-            Component::Normal(name) => parts.push(name.to_str()?),
-            Component::ParentDir => drop(parts.pop()?),
-            Component::CurDir => {}
-            _ => return None,
-        }
-    }
-    Some(parts.join("/"))
-}
-
-pub fn extension(path: &str) -> String {
-    file_name(path).rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default()
 }
 
 pub fn is_unit(path: &str) -> bool {

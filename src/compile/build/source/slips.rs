@@ -1,6 +1,6 @@
 //! Mistakes that compile without a word, and that a run shows at another line or not at all.
 
-use crate::model::evidence::{Finding, Location, Reason};
+use crate::model::evidence::{Cause, Finding, Location, Reason};
 use crate::util::lex::{self, Kind, Token};
 
 /// No function or statement is followed further.
@@ -13,6 +13,7 @@ pub struct Slip {
     line: u32,
     message: String,
     hint: String,
+    pub(super) cause: Option<Cause>,
 }
 
 impl Slip {
@@ -32,13 +33,13 @@ impl Slip {
         slips
     }
 
-    fn new(token: &Token, message: String, hint: &str) -> Self {
-        Self { line: token.line, message, hint: hint.to_owned() }
+    pub(super) fn new(token: &Token, message: String, hint: &str) -> Self {
+        Self { line: token.line, message, hint: hint.to_owned(), cause: None }
     }
 
     pub fn warning(&self, file: &str) -> Finding {
         let at = Location { file: file.to_owned(), line: self.line };
-        Finding::warning(Reason::CompilerWarning, self.message.clone()).at(at).hint(&self.hint)
+        Finding::warning(Reason::CompilerWarning, self.message.clone()).cause(self.cause).at(at).hint(&self.hint)
     }
 }
 

@@ -5,7 +5,7 @@ use super::preprocessed::IncludeTree;
 use super::recipe::Recipe;
 use crate::compile::build::tool::Step;
 use crate::compile::build::{BuildContext, Failure};
-use crate::util::lex::{self, Kind};
+use crate::util::lex;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -49,8 +49,7 @@ fn emptied(context: &BuildContext, step: &Step, recipe: &Recipe) -> Option<PathB
 /// A source with nothing but the machine's headers that `file` names.
 fn includes(context: &BuildContext, file: &str) -> String {
     let texts = context.tree.closure(file).into_iter().map(|(path, _)| &context.request.snapshot.files[path]);
-    let names = texts.flat_map(|text| lex::tokens(text)).filter(|token| token.kind == Kind::Header);
-    let names: BTreeSet<_> = names.map(|token| token.string().trim_matches(['"', '<', '>', ' ']).to_owned()).collect();
+    let names: BTreeSet<_> = texts.flat_map(|text| lex::headers(text)).map(|header| header.name).collect();
     let is_public = |name: &&String| !name.starts_with(['/', '.']) && !name.contains(['"', '<', '>']);
     let include = |name| format!("#if __has_include(<{name}>)\n#include <{name}>\n#endif\n");
     names.iter().filter(is_public).map(include).collect()

@@ -139,7 +139,6 @@ fn old_syntax(context: &BuildContext, includes: &IncludeTree) -> Vec<Finding> {
     let mut notes = Vec::new();
     for (file, source) in includes.own.iter().filter_map(|file| tree.files.get_key_value(file)) {
         notes.extend(source.old.iter().filter(|_| !context.request.strict).map(|old| old.note(file)));
-        notes.extend(source.float_memsets.iter().map(|memset| memset.warning(file)));
         notes.extend(source.slips.iter().map(|slip| slip.warning(file)));
         notes.extend(source.foreign_line.map(|line| {
             let at = Location { file: file.clone(), line };

@@ -2,8 +2,9 @@
 
 use crate::compile::build::source::Tree;
 use crate::model::evidence::Location;
+use crate::util::path::tidy;
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 /// A line of the hand-in that includes a file from outside it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,15 +70,4 @@ fn marker(line: &[u8]) -> Option<(u32, String, Option<char>)> {
     let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
     let (path, flags) = rest.rsplit_once('"')?;
     Some((number.parse().ok()?, path.to_owned(), flags.trim_start().chars().next()))
-}
-
-/// The tools spell one path in several ways: `bin/..//include/a.h` and `include/a.h`.
-pub fn tidy(path: &str) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in Path::new(path).components() {
-        if part != Component::ParentDir || !tidy.pop() {
-            tidy.push(part);
-        }
-    }
-    tidy
 }

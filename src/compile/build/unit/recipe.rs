@@ -2,10 +2,11 @@
 
 use super::diagnostics::Diagnostic;
 use super::shims;
-use crate::compile::build::source::{Old, Source, extension};
+use crate::compile::build::source::{Old, Source};
 use crate::compile::build::tool::{Said, Step};
 use crate::compile::build::{BuildContext, Failure, libraries};
 use crate::compile::toolchain::MathLibrary;
+use crate::intake::source::kinds::extension;
 use crate::model::evidence::{Finding, Reason};
 use std::ffi::OsString;
 

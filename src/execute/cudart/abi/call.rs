@@ -37,7 +37,7 @@ pub struct Dim3(pub [u32; 3]);
 
 impl Dim3 {
     pub fn volume(self) -> u64 {
-        self.0.iter().fold(1, |product, &side| product.saturating_mul(side.into()))
+        crate::model::evidence::volume(self.0)
     }
 }
 

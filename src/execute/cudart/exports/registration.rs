@@ -23,7 +23,7 @@ extern "C" fn __cudaRegisterFatBinary(wrapper: u64) -> u64 {
     image::get().inspect(|image| image.attach());
     let module = gpu::get().map_or(wrapper, |gpu| forward!(gpu, __cudaRegisterFatBinary(wrapper: u64) -> u64));
     let ptx = image::get().and_then(|image| image.joined_ptx()).unwrap_or_else(|| ptx_of(In::at(wrapper)));
-    tracer().program.modules.insert(module, ptx.into());
+    tracer().program.add_module(module, ptx.into());
     module
 }
 

@@ -73,7 +73,7 @@ impl Gpu {
     pub fn in_array(&self, range: Range<u64>, writes: bool, visit: impl FnOnce(&mut [u8])) -> Option<bool> {
         let (handle, array) = {
             let tracer = tracer();
-            tracer.allocations.find(range.start).filter(|it| it.is_array())?;
+            tracer.allocations.find(range.start).filter(|it| it.is_array)?;
             let found = tracer.textures.array_at(range.start);
             let Some(found) = found.filter(|(_, it)| range.end <= it.address + it.bytes()) else { return Some(false) };
             found

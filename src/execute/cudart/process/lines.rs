@@ -4,10 +4,11 @@ use super::image::{self, Image};
 use super::locals::{self, Local, Section};
 use super::{lock, stack};
 use crate::model::evidence::Location;
+use crate::util::path::tidy;
 use gimli::{EndianSlice, NativeEndian};
 use object::{Object, ObjectSection};
 use std::collections::HashMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// The innermost line of the student's own on this thread's stack.
@@ -45,7 +46,7 @@ pub fn declaration(local: &Local) -> Option<Location> {
 }
 
 fn own(image: &Image, path: &Path, line: u32) -> Option<Location> {
-    let path = without_dots(path);
+    let path = tidy(path);
     let file = path.strip_prefix(&image.source_root).ok()?.to_str()?;
     let generated = file.contains(".cudafe1.");
     (!generated).then(|| Location { file: file.to_owned(), line })
@@ -123,14 +124,4 @@ impl Lines {
         let mut frames = self.context.find_frames(offset).skip_all_loads().ok()?;
         std::iter::from_fn(|| frames.next().ok()?).find_map(|frame| self.line_of(&frame))
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            _ => plain.push(part),
-        }
-        plain
-    })
 }

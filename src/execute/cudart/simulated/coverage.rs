@@ -1,13 +1,12 @@
 //! Finds a launch whose threads are too few for the array that its kernel is told the size of.
 
 use super::pointers::Launched;
-use super::repeats::merged;
 use crate::execute::cudart::tracer::{Parameter, tracer};
 use crate::model::evidence::{Finding, MemoryKind, Reason, advice};
 use crate::model::values::little_endian;
-use crate::sim::Touched;
+use crate::sim::{Touched, merged};
 use crate::util::text::{grouped, sides};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 const MOST_ARRAYS: usize = 4096;
@@ -25,9 +24,13 @@ struct Suspicion {
     is_taken: bool,
 }
 
-/// By their addresses, the arrays that kernels have used. A suspicion lasts only while one launch is all that has.
+/// Arrays are known by their addresses.
 #[derive(Default)]
-pub struct Coverage(BTreeMap<u64, Option<Suspicion>>);
+pub struct Coverage {
+    written: BTreeSet<u64>,
+    /// Each lasts only while one launch is all that has used the array.
+    suspicions: BTreeMap<u64, Suspicion>,
+}
 
 impl Array {
     fn count(&self) -> u64 {
@@ -50,30 +53,30 @@ impl Coverage {
         let arrays = Vec::from_iter(launch.words().filter_map(array));
         self.after_other_use(touched);
         for array in arrays.iter().filter(|array| touched.iter().any(|it| it.write && reaches(it, &array.bytes))) {
-            if self.0.len() < MOST_ARRAYS {
-                self.0.entry(array.bytes.start).or_insert_with(|| {
-                    let finding = too_few_threads(launch, array, &arrays, touched)?.at(launch.at.clone());
-                    Some(Suspicion { finding, end: array.bytes.end, is_taken: array.is_managed })
-                });
+            if self.written.len() < MOST_ARRAYS
+                && self.written.insert(array.bytes.start)
+                && let Some(finding) = too_few_threads(launch, array, &arrays, touched)
+            {
+                let finding = finding.at(launch.at.clone());
+                let suspicion = Suspicion { finding, end: array.bytes.end, is_taken: array.is_managed };
+                self.suspicions.insert(array.bytes.start, suspicion);
             }
         }
     }
 
     /// Further work on an array may be meant to do the rest.
     pub fn after_other_use(&mut self, touched: &[Touched]) {
-        for (&base, suspicion) in &mut self.0 {
-            suspicion.take_if(|it| touched.iter().any(|line| reaches(line, &(base..it.end))));
-        }
+        self.suspicions.retain(|&base, it| !touched.iter().any(|line| reaches(line, &(base..it.end))));
     }
 
     pub fn after_download(&mut self, from: Range<u64>) {
-        if let Some(Some(suspicion)) = self.0.get_mut(&from.start) {
+        if let Some(suspicion) = self.suspicions.get_mut(&from.start) {
             suspicion.is_taken |= from.end == suspicion.end;
         }
     }
 
     pub fn findings(self) -> impl Iterator<Item = Finding> {
-        self.0.into_values().flatten().filter(|it| it.is_taken).map(|it| it.finding)
+        self.suspicions.into_values().filter(|it| it.is_taken).map(|it| it.finding)
     }
 }
 
@@ -96,7 +99,7 @@ fn too_few_threads(launch: &Launched, array: &Array, all: &[Array], touched: &[T
     let done = written.iter().map(|range| range.end - range.start).sum::<u64>() / array.width;
     let threads = grid.volume().saturating_mul(block.volume());
     let is_flat = grid.0[1] == 1 && block.0[1] == 1;
-    let (why, hint) = if is_flat && done > 1 && is_side(done) && uses_rows(launch) {
+    let (why, hint) = if is_flat && done > 1 && is_side(done) && launch.kernel.uses_rows {
         ("numbers its rows by y, but the launch has only x", advice::TWO_DIMENSIONS)
     } else if done > 1 && done == threads && (sizes.contains(&count) || !is_flat) {
         ("has too few threads", advice::COVER_ARRAY)
@@ -109,11 +112,4 @@ fn too_few_threads(launch: &Launched, array: &Array, all: &[Array], touched: &[T
         launch.kernel.name
     );
     Some(Finding::warning(Reason::WrongOutput, message).hint(hint))
-}
-
-fn uses_rows(launch: &Launched) -> bool {
-    let ptx = tracer().program.modules.get(&launch.kernel.module).cloned().unwrap_or_default();
-    let code =
-        ptx.split_once(&format!(".entry {}(", launch.kernel.symbol)).and_then(|(_, it)| it.split(".entry").next());
-    code.is_some_and(|code| code.contains("%tid.y") || code.contains("%ctaid.y"))
 }

@@ -29,7 +29,7 @@ impl<'a> CheckedOperands<'a> {
     pub fn into_touched(self) -> Vec<Touched> {
         let by = GpuThread { block: [0; 3], thread: [0; 3] };
         let touched = |(ranges, write)| Touched {
-            ranges: super::repeats::merged(ranges),
+            ranges: crate::sim::merged(ranges),
             write,
             atomic: false,
             update: <_>::default(),

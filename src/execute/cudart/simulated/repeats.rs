@@ -3,6 +3,7 @@
 use crate::execute::cudart::watch::buffer_at;
 use crate::model::evidence::LaunchProfile;
 use crate::model::evidence::step::{BufferUse, Effect, LaunchId, LaunchStart};
+use crate::sim::merged;
 use crate::sim::{Memory, Outcome, Saved, Touched};
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -159,12 +160,6 @@ impl Earlier {
         }
         Some(Outcome { profile: self.profile.clone(), touched, ..Outcome::default() })
     }
-}
-
-pub fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| (next.start <= kept.end).then(|| kept.end = kept.end.max(next.end)).is_some());
-    ranges
 }
 
 /// Cuts sorted ranges at the ends of the buffers. `None` if one lies outside them all.

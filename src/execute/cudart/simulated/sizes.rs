@@ -3,7 +3,7 @@
 use super::fills::Fills;
 use super::pointers::Launched;
 use crate::execute::cudart::tracer::{Parameter, tracer};
-use crate::model::evidence::{Finding, Location, Related, advice};
+use crate::model::evidence::{Finding, Location, Overrun, Related, advice};
 use crate::util::text::grouped;
 
 /// The finding about a cause, with the access that shows it.
@@ -16,19 +16,19 @@ impl Launched<'_> {
     pub fn blame_sizes(&self, findings: &mut [Finding], fills: &Fills) {
         // The grader's own launches have no line.
         for fault in findings.iter_mut().filter(|_| self.at.is_some()) {
-            let cause = match fault.hint.as_deref() {
-                Some(advice::DYNAMIC_SHARED_SIZE) => self.too_little_shared_memory(fault),
-                Some(advice::CHECK_INDEX) => self.small_allocation(fault, fills),
-                _ => None,
+            let cause = match fault.overrun {
+                Some(Overrun::DynamicShared { is_of_bytes }) => self.too_little_shared_memory(fault, is_of_bytes),
+                Some(Overrun::Allocation) => self.small_allocation(fault, fills),
+                None => None,
             };
             cause.into_iter().for_each(|cause| *fault = cause);
         }
     }
 
-    fn too_little_shared_memory(&self, fault: &Finding) -> Option<Finding> {
+    fn too_little_shared_memory(&self, fault: &Finding, is_of_bytes: bool) -> Option<Finding> {
         let what = match self.shape.shared_bytes {
             0 => "no bytes".to_owned(),
-            bytes if bytes == self.shape.block.volume() && !fault.message.ends_with(" of 1 bytes") => {
+            bytes if bytes == self.shape.block.volume() && !is_of_bytes => {
                 format!("only {} bytes, one for each thread,", grouped(bytes))
             }
             _ => return None,

@@ -31,6 +31,8 @@ pub struct Allocation {
     pub device: u8,
     /// It is from a pool or a graph, to which peer access does not reach.
     pub is_pooled: bool,
+    /// It holds the texels of a CUDA array.
+    pub is_array: bool,
     owner: Owner,
     /// Where it was freed, if it was.
     freed: Option<Option<Location>>,
@@ -55,6 +57,7 @@ impl Allocation {
             at,
             device,
             is_pooled,
+            is_array: false,
             owner: Owner::Student,
             freed: None,
             freed_by: Vec::new(),
@@ -217,7 +220,7 @@ impl Allocations {
         }
         let note = |(bytes, first): (u64, &Allocation)| {
             let free = if first.kind == MemoryKind::Pinned { advice::FREE_HOST } else { advice::FREE };
-            let free = if first.is_array() { advice::FREE_ARRAY } else { free };
+            let free = if first.is_array { advice::FREE_ARRAY } else { free };
             Finding::note(
                 Reason::Leak,
                 format!("{} bytes of {} are allocated and never freed", grouped(bytes), first.label),

@@ -29,11 +29,8 @@ impl Allocation {
     pub fn array(base: u64, bytes: u64, at: &Option<Location>) -> Self {
         let mut allocation = Self::by_student(base, bytes, MemoryKind::Device, at);
         LABEL.clone_into(&mut allocation.label);
+        allocation.is_array = true;
         allocation
-    }
-
-    pub fn is_array(&self) -> bool {
-        self.label == LABEL
     }
 }
 

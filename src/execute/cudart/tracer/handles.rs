@@ -60,11 +60,8 @@ impl Handles {
     }
 
     pub fn add_event(&mut self, handle: u64, flags: u32) {
-        self.events_made += 1;
-        self.events.insert(
-            handle,
-            EventInfo { id: self.events_made, timed: flags & DISABLE_TIMING == 0, device: current_device() },
-        );
+        let id = self.hidden_event();
+        self.events.insert(handle, EventInfo { id, timed: flags & DISABLE_TIMING == 0, device: current_device() });
     }
 
     pub fn remove_event(&mut self, handle: u64) -> Answer {

@@ -2,9 +2,9 @@
 
 use super::signature::parameters;
 use super::{Parameter, Tracer};
-use crate::compile::build::can_launch;
 use crate::execute::cudart::abi::{Answer, Code, Dim3, In, Refusal, Shape, host};
 use crate::model::evidence::{Action, Cause, Finding, KernelResources, Reason, Stream, advice};
+use crate::sim::ptx::KernelOutline;
 use crate::util::text::{grouped, sides};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -30,27 +30,29 @@ pub struct Kernel {
     pub static_shared_bytes: u64,
     pub local_bytes: u64,
     is_parent: bool,
+    pub uses_rows: bool,
     /// From `__launch_bounds__`.
     bound: Option<u64>,
     dynamic_shared_limit: AtomicU64,
 }
 
 impl Kernel {
-    pub fn new(module: u64, symbol: String, ptx: &str, resources: Option<&KernelResources>) -> Self {
-        let (parameter_bytes, bound) = signature(ptx, &symbol).unwrap_or_default();
+    pub fn new(module: u64, symbol: String, outline: KernelOutline, resources: Option<&KernelResources>) -> Self {
+        let KernelOutline { parameter_bytes, max_threads, is_parent, uses_rows } = outline;
         let figure = |pick: fn(&KernelResources) -> u32| resources.map_or(0, pick).into();
         let static_shared_bytes = figure(|resources| resources.static_shared_bytes);
         Self {
             module,
             name: demangled(&symbol),
-            is_parent: can_launch(ptx, &symbol),
+            is_parent,
+            uses_rows,
             symbol,
             parameter_bytes,
             parameters: OnceLock::new(),
             registers: figure(|resources| resources.registers),
             static_shared_bytes,
             local_bytes: figure(|resources| resources.local_bytes),
-            bound,
+            bound: max_threads.map(u64::from),
             dynamic_shared_limit: USUAL_SHARED_BYTES.saturating_sub(static_shared_bytes).into(),
         }
     }
@@ -172,22 +174,6 @@ pub fn demangled(symbol: &str) -> String {
     parsed.and_then(|parsed| parsed.demangle_with_options(&options).ok()).unwrap_or_else(|| symbol.to_owned())
 }
 
-/// The size of each parameter and the bound on threads. On a GPU nothing else of the PTX has to be understood.
-fn signature(ptx: &str, symbol: &str) -> Option<(Vec<u64>, Option<u64>)> {
-    let (_, rest) = ptx.split_once(&format!(".entry {symbol}("))?;
-    let (parameters, rest) = rest.split_once(')')?;
-    let directives = rest.split(['{', ';']).next()?;
-    let bound = directives.lines().find_map(|line| line.trim().strip_prefix(".maxntid"));
-    let bound = bound.map(|sides| sides.split(',').filter_map(|side| side.trim().parse::<u64>().ok()).product());
-    Some((parameters.split(',').filter_map(parameter_bytes).collect(), bound))
-}
-
-fn parameter_bytes(declaration: &str) -> Option<u64> {
-    let bits = |word: &str| word.strip_prefix('.')?.get(1..)?.parse::<u64>().ok();
-    let count = declaration.split(['[', ']']).nth(1).map_or(Some(1), |count| count.parse().ok())?;
-    Some(declaration.split_whitespace().find_map(bits)? / 8 * count)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -197,7 +183,7 @@ mod tests {
 
     fn kernel(symbol: &str, registers: u32) -> Kernel {
         let resources = KernelResources { symbol: String::new(), registers, static_shared_bytes: 0, local_bytes: 0 };
-        Kernel::new(0, symbol.to_owned(), PTX, Some(&resources))
+        Kernel::new(0, symbol.to_owned(), KernelOutline::all_in(PTX)[symbol].clone(), Some(&resources))
     }
 
     #[test]

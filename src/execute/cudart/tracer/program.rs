@@ -3,6 +3,7 @@
 use super::{Kernel, demangled};
 use crate::execute::cudart::abi::{Answer, Code, In, host};
 use crate::model::evidence::KernelResources;
+use crate::sim::ptx::KernelOutline;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -20,6 +21,8 @@ pub struct Program {
     pub resources: Vec<KernelResources>,
     /// The PTX of each source file, by its handle.
     pub modules: HashMap<u64, Arc<str>>,
+    /// The kernels of each module, by their symbols.
+    outlines: HashMap<u64, BTreeMap<String, KernelOutline>>,
     /// By the address of their stand-ins on the host.
     pub variables: BTreeMap<u64, Variable>,
     kernels: BTreeMap<u64, Arc<Kernel>>,
@@ -28,14 +31,19 @@ pub struct Program {
 }
 
 impl Program {
+    pub fn add_module(&mut self, module: u64, ptx: Arc<str>) {
+        self.outlines.insert(module, KernelOutline::all_in(&ptx));
+        self.modules.insert(module, ptx);
+    }
+
     pub fn add_kernel(&mut self, module: u64, function: u64, symbol: String) {
         self.kernels.insert(function, self.describe(module, symbol));
     }
 
     fn describe(&self, module: u64, symbol: String) -> Arc<Kernel> {
-        let ptx = self.modules.get(&module).map_or("", |ptx| ptx);
+        let outline = self.outlines.get(&module).and_then(|all| all.get(&symbol)).cloned().unwrap_or_default();
         let resources = self.resources.iter().find(|resources| resources.symbol == symbol);
-        Arc::new(Kernel::new(module, symbol, ptx, resources))
+        Arc::new(Kernel::new(module, symbol, outline, resources))
     }
 
     /// The host need not know a kernel that only the device launches.

@@ -88,7 +88,7 @@ impl Run<'_> {
             return Err(Error::usage("the team's members were graded from different places; grade the team again"));
         }
         let remote = Remote::new(letters[0].origin());
-        let is_plain = |name: &str| name.contains('/') && !name.split('/').any(|part| matches!(part, "" | "." | ".."));
+        let is_plain = |name: &str| name.contains('/') && crate::util::path::is_plain(name);
         let Some((host, name)) = self.course.project(&remote).filter(|(_, name)| is_plain(name)) else {
             return Err(Error::usage(format!("the hand-in is no repository on the course's host; {BY_HAND}")));
         };

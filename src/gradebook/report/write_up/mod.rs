@@ -12,7 +12,7 @@ mod rendering;
 
 pub use rendering::Rendering;
 
-use super::escape::{markup, shortened};
+use super::escape::{markup, shortened, visible};
 use crate::intake::source::kinds;
 use crate::intake::writeup::{self, PICTURE};
 use crate::model::result::Graded;
@@ -113,7 +113,7 @@ fn preformatted(class: &str, text: &str) -> String {
     format!("<pre class=\"{class}\">{}</pre>\n", markup(&shortened(text.trim_end(), LONGEST_TEXT)))
 }
 
-/// Says in its place what is not shown.
+/// `what` may quote the student's text.
 fn absent(what: &str) -> String {
-    format!("<span class=\"absent\">{}</span>", markup(&shortened(what, 300)))
+    writeup::office::absent(&visible(&shortened(what, 300)))
 }

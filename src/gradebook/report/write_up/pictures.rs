@@ -83,8 +83,7 @@ impl<'a> Pictures<'a> {
 
     /// A path on the author's machine ends like the path in the hand-in. Of two that fit equally, neither is taken.
     fn by_ending(&self, link: &str) -> Option<&'a [u8]> {
-        let shared =
-            |name: &str| name.rsplit('/').zip(link.rsplit('/')).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+        let shared = |name: &str| crate::util::path::likeness(name, link);
         // `old/plot.png` is another picture than `new/plot.png`.
         let fits = |name: &str| shared(name) == name.split('/').count().min(link.split('/').count());
         let best = self.beside.iter().filter(|(name, _)| fits(name)).map(|(name, _)| shared(name)).max()?;

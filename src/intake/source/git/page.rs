@@ -1,5 +1,6 @@
 //! The address of a page of GitHub, GitLab, Gitea or Bitbucket, as people copy it from a browser.
 
+use crate::intake::source::kinds::listed;
 use percent_encoding::percent_decode_str;
 
 /// What follows `owner/repository` on pages that show a branch, tag or commit.
@@ -14,10 +15,6 @@ pub enum Page {
     /// A branch, tag or commit, which a path may follow. Only the repository knows where the name ends.
     Revision(String),
     Request(u64),
-}
-
-fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item == word)
 }
 
 /// The repository's own address, and what the page shows.

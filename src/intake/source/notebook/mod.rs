@@ -11,10 +11,10 @@ mod shell;
 pub use builds::Build;
 pub use programs::Program;
 
-use super::includes;
 use super::kinds::{self, Kind};
 use crate::model::snapshot::Snapshot;
 use crate::util::apart::{self, Parser};
+use crate::util::lex;
 use crate::util::text::file_name;
 use cells::Cell;
 use magic::Magic;
@@ -119,7 +119,8 @@ impl Notebook {
             // A saved file is compiled later, with the headers as they are by then.
             let compiled = if file.runs_itself { file.cell } else { self.replaced_at(file).unwrap_or(usize::MAX) };
             let lines = file.text.split_inclusive('\n').map(|line| {
-                let quoted = includes::name_in(line).filter(|name| line.contains(&format!("\"{name}\"")));
+                let header = lex::headers(line.as_bytes()).next().filter(|header| !header.angled);
+                let quoted = header.as_ref().map(|header| header.written.as_str());
                 let target = quoted.filter(|name| !name.starts_with("../cell-")).and_then(|name| {
                     Some((name, self.visible(name, compiled).filter(|other| other.cell != file.cell)?))
                 });
@@ -147,9 +148,8 @@ impl Notebook {
         while let Some(path) = queue.pop() {
             let Some(file) = self.files.iter().find(|file| file.path() == path) else { continue };
             if snapshot.files.insert(path, file.text.clone().into_bytes()).is_none() {
-                queue.extend(
-                    file.text.lines().filter_map(|line| Some(includes::name_in(line)?.strip_prefix("../")?.into())),
-                );
+                let headers = lex::headers(file.text.as_bytes());
+                queue.extend(headers.filter_map(|header| Some(header.name.strip_prefix("../")?.into())));
             }
         }
         snapshot

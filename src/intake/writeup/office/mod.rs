@@ -9,6 +9,7 @@ mod package;
 mod word;
 mod xml;
 
+pub use html::absent;
 pub use package::Package;
 
 /// The error completes "cannot read the file: ...".
