@@ -40,12 +40,19 @@ pub struct Args {
     /// Go by today's teams, and not by those that were recorded when the deadline passed
     #[arg(long)]
     regroup: bool,
+    /// Confirm the teams that were recorded, after the roster has got new ones for a later assignment
+    #[arg(long, conflicts_with = "regroup")]
+    keep_teams: bool,
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
     let catalog = args.course.open()?;
     let assignment = catalog.assignment(&args.assignment)?;
-    let class = if args.regroup { Class::Regrouped } else { Class::Own };
+    let class = match (args.regroup, args.keep_teams) {
+        (true, _) => Class::Regrouped,
+        (_, true) => Class::KeptTeams,
+        _ => Class::Own,
+    };
     let course = Course::open(args.course.folder(), &catalog, &assignment.id, args.out.as_deref(), class)?;
     if args.out.is_some() && !course.is_a_resubmission() {
         let round = course::rounds::name(&assignment.id, 1);

@@ -127,6 +127,7 @@ impl Current {
             (is_unknown, Open::UnknownCourse),
             ((is_outdated || !self.has_the_files(graded)) && !is_unknown, Open::Outdated),
             (self.is_running(&graded.student), Open::NotDue),
+            (self.course().is_some_and(|it| it.doubts_team_of(&graded.student)), Open::OtherTeam),
         ];
         all.into_iter().filter_map(|(applies, open)| applies.then_some(open))
     }

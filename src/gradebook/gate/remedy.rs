@@ -84,7 +84,7 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
         }
         Open::OtherTeam => format!(
             "if today's team handed it in, run `grade collect --assignment {assignment} --regroup && {again}`; \
-             if not, `grade release --out {out} --student {student} --anyway`"
+             if not, `grade collect --assignment {assignment} --keep-teams`"
         ),
         Open::OwnRepository => format!(
             "if they work alone, take the team away and run `grade collect --assignment {assignment} --regroup && {again}`; \

@@ -116,7 +116,6 @@ impl Collector<'_> {
         let is_missing = |why: &NotFetched| matches!(why, NotFetched::Student(_));
         let has_nothing = outcome.as_ref().is_err_and(is_missing)
             || matches!(&group.place, Place::Nowhere { why, .. } if is_missing(why));
-        submission.doubts.extend((has_nothing && self.course.joined.contains(&group.name)).then_some(Open::OtherTeam));
         let is_behind = (has_nothing || submission.days_late > 0) && !submission.extended;
         submission
             .doubts

@@ -65,8 +65,10 @@ pub struct Course {
     pub warnings: Vec<String>,
     /// Today's teams replace those that were recorded.
     regroups: bool,
-    /// The ids of those who were alone for this assignment, and are in a team today.
-    joined: BTreeSet<String>,
+    /// Collecting confirms the teams that were recorded.
+    keeps_teams: bool,
+    /// The ids of those who have another team today than the unconfirmed one that handed in.
+    unconfirmed: BTreeSet<String>,
     folder: PathBuf,
     assignment: String,
     /// The assignment's id, or the name of one of its [rounds](rounds) of resubmissions.
@@ -159,6 +161,8 @@ pub enum Class<'a> {
     Own,
     /// The same, in today's teams even where others have handed in.
     Regrouped,
+    /// The same, in the teams that have handed in, which the instructor confirms.
+    KeptTeams,
     /// Those of another roster, by their ids.
     Roster(&'a [String]),
     /// Whoever has handed in or was graded. The course needs no roster then.
@@ -188,7 +192,7 @@ impl Course {
         let (document, settings) = read(folder)?;
         let explain = |mistake| document.explain(mistake);
         let (zone, round) = (settings.zone().map_err(explain)?, rounds::of_results(&settings, assignment, results));
-        let is_own = matches!(class, Class::Own | Class::Regrouped);
+        let is_own = matches!(class, Class::Own | Class::Regrouped | Class::KeptTeams);
         let mut roster = read_roster(folder, &settings, is_own)?;
         if is_own && settings.repository.is_none() && !roster.has_repositories {
             let remedy = "add `repository = \"https://host/course/{id}.git\"`, or a column `repo` to the roster";
@@ -212,7 +216,8 @@ impl Course {
             teams::restore(&mut roster.students, &collected.join(assignment), &folder.join(GRADES).join(assignment))
         };
         let mut warnings = std::mem::take(&mut schedule.warnings);
-        warnings.extend(changes.warning(assignment));
+        let keeps_teams = matches!(class, Class::KeptTeams);
+        warnings.extend(changes.warning(assignment).filter(|_| !keeps_teams));
         let host = settings.host.as_ref().and_then(|host| {
             let token = std::env::var(host.token_variable()).ok()?;
             let token = Some(Secret::new(token.trim())).filter(|token| !token.reveal().is_empty())?;
@@ -221,13 +226,14 @@ impl Course {
         });
         let folder = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
         let (assignment, groups, index) = (assignment.to_owned(), Vec::new(), BTreeMap::new());
-        let joined = changes.joined.clone();
+        let unconfirmed = changes.unconfirmed.clone();
         let mut course = Self {
             settings,
             zone,
             warnings,
             regroups,
-            joined,
+            keeps_teams,
+            unconfirmed,
             folder,
             assignment,
             round,

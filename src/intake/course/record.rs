@@ -64,6 +64,9 @@ pub struct Members {
     pub origin: String,
     /// Of two groups with the same student, the later one corrects the earlier.
     pub since: Timestamp,
+    /// The instructor has said that this group handed in, whatever the roster says later.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_confirmed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -54,19 +54,19 @@ pub fn form(settings: &Settings, students: &mut [Student]) -> Result<(), Mistake
 pub struct Changes {
     /// The ids of those who are in another team today, or in none.
     moved: Vec<String>,
-    /// Those of them who were alone then. The roster may merely have lacked their team.
-    pub joined: BTreeSet<String>,
+    /// Those of them whose recorded group nobody has confirmed. The roster may have been wrong then.
+    pub unconfirmed: BTreeSet<String>,
     /// By id, where the work is of each group that has lost or gained a member. `None` for whoever was in no group.
     origins: BTreeMap<String, Option<String>>,
 }
 
 impl Changes {
     pub fn warning(&self, assignment: &str) -> Option<String> {
-        (!self.moved.is_empty()).then(|| {
+        (!self.unconfirmed.is_empty()).then(|| {
             format!(
                 "{assignment} keeps the teams that handed it in, though these have another today: {}; if the teams were \
-                 wrong then, run `grade collect --assignment {assignment} --regroup`",
-                self.moved.join(", ")
+                 wrong then, run `grade collect --assignment {assignment} --regroup`, and if not, the same with `--keep-teams`",
+                Vec::from_iter(self.unconfirmed.iter().map(String::as_str)).join(", ")
             )
         })
     }
@@ -96,7 +96,8 @@ fn graded(students: &[&Student], results: &Path) -> Vec<(Members, Record)> {
         let submission = graded.submission.filter(|_| graded.basis.assignment.is_none())?;
         let is_over = submission.deadline.is_some_and(|deadline| deadline < graded.graded_at);
         let (ids, since) = (vec![graded.student], graded.graded_at);
-        is_over.then(|| (Members { team: submission.team, ids, origin: graded.origin, since }, Record::default()))
+        let members = Members { team: submission.team, ids, origin: graded.origin, since, is_confirmed: false };
+        is_over.then(|| (members, Record::default()))
     };
     students.iter().filter_map(result).collect()
 }
@@ -125,7 +126,9 @@ pub fn restore(students: &mut [Student], folder: &Path, results: &Path) -> Chang
             (None, None) => continue,
         };
         if folded(&student.team) != today {
-            changes.joined.extend(student.team.is_none().then(|| student.id.clone()));
+            // Whoever has no record is held anyway, since nothing says where their work is.
+            let is_unconfirmed = by_id.get(&ids::folded(&student.id)).is_some_and(|members| !members.is_confirmed);
+            changes.unconfirmed.extend(is_unconfirmed.then(|| student.id.clone()));
             changed_teams.extend(today.into_iter().chain(folded(&student.team)));
             changes.moved.push(student.id.clone());
         }
@@ -167,6 +170,11 @@ impl Course {
         }
     }
 
+    /// Whether the student has another team than the one that handed in, and nobody has said which is right.
+    pub fn doubts_team_of(&self, id: &str) -> bool {
+        self.find(id).is_some_and(|(student, _)| self.unconfirmed.contains(&student.id))
+    }
+
     /// Writes down who is in `group`, once it `is_done` with the assignment.
     pub(super) fn record_members(&self, group: &Group, record: &mut Record, is_done: bool) {
         let (team, origin) = (group.members[0].team.clone(), group.place.origin());
@@ -177,8 +185,12 @@ impl Course {
             // Whoever has left the roster stays in it, in case they come back.
             Some(known) if !self.regroups && known.team == team && ids.iter().all(|id| known.ids.contains(id)) => {
                 known.origin = origin;
+                known.is_confirmed |= self.keeps_teams;
             }
-            members => *members = Some(Members { team, ids, origin, since: jiff::Timestamp::now() }),
+            members => {
+                let (since, is_confirmed) = (jiff::Timestamp::now(), self.keeps_teams);
+                *members = Some(Members { team, ids, origin, since, is_confirmed });
+            }
         }
     }
 }

@@ -60,7 +60,7 @@ pub enum Open {
     StrayExtension,
     /// The student is late, and has an extension that ends before the deadline.
     EarlyExtension,
-    /// The student has handed in nothing alone, and is in a team today.
+    /// The student is in another team today than the one that handed in.
     OtherTeam,
     /// The team has its first member's repository, and another member's own has other work.
     OwnRepository,
@@ -148,7 +148,7 @@ impl Open {
             Self::NotResubmitted => "nothing new was handed in",
             Self::Excused => "the student is excused",
             Self::OtherRound => "another round of the assignment counts, or is not final yet",
-            Self::OtherTeam => "nothing was handed in, and the student has joined a team since",
+            Self::OtherTeam => "the student has another team today than when the work was due",
             Self::OwnRepository => "a member of the team has other work in a repository of their own",
             Self::SharedChange => "the work is late only by a change to files that other assignments share",
             Self::StrandedMark => "a mark is for a criterion that the rubric no longer has",

@@ -96,8 +96,13 @@ fn new_teams_leave_the_last_assignments_grades_alone() {
     course.settings(deadline, &format!("teams = {{ oak = ['ana', 'dee', 'eve'], ash = ['ben', 'cy'] }}\n{extension}"));
     course.grade("").expect(3);
     assert_eq!(points(), [4.0, 4.0, 0.0, 0.0]);
-    assert_eq!((course.exported("ben"), course.exported("eve")), (Some(4.0), None));
-    assert_has(&course.run("collect --assignment sq").err, &["another today: ben, cy, dee, eve", "--regroup"]);
+    assert_has(&course.run("collect --assignment sq").err, &["another today: ben, cy, dee;", "--regroup"]);
+    // Only the instructor knows whether the old teams were a mistake.
+    let exported = || ["ana", "ben", "cy", "eve"].map(|id| course.exported(id));
+    assert_eq!(exported(), [Some(4.0), None, None, None]);
+    course.assert_open("ben", "--keep-teams");
+    course.run("collect --assignment sq --keep-teams");
+    assert_eq!(exported(), [Some(4.0), Some(4.0), Some(0.0), None]);
 
     course.run("collect --assignment sq --regroup --student dee").expect(0);
     course.grade("--student dee").expect(0);

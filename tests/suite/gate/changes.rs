@@ -87,8 +87,10 @@ fn a_team_that_the_roster_lacked_is_no_zero() {
     let deadline = course.pass_deadline("late.max_days = 0");
     course.settings(deadline, "late.max_days = 0\nteams.red = ['ana', 'ben']");
     course.grade("").expect(0);
-    assert_eq!(course.exported("ana"), Some(4.0));
-    course.assert_open("ben", "has joined a team since");
+    assert_eq!([course.exported("ana"), course.exported("ben")], [None; 2]);
+    course.run("collect --assignment sq --regroup").expect(0);
+    course.grade("").expect(0);
+    assert_eq!([course.exported("ana"), course.exported("ben")], [Some(4.0); 2]);
 }
 
 #[test]
