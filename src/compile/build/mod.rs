@@ -15,6 +15,7 @@ mod reference;
 mod select;
 mod source;
 mod stages;
+mod stubs;
 mod tool;
 mod unit;
 
@@ -24,6 +25,7 @@ pub use host_reference::{ASSEMBLY, HostProgram};
 pub use link::runtime::PTX_SECTION;
 pub use reference::ReferenceCode;
 pub use source::{Index, Layout, untaken_macro};
+pub use stubs::has_own_version;
 pub use unit::{KeptUnits, Sharing};
 
 use crate::compile::toolchain::Toolchain;

@@ -1,16 +1,11 @@
 //! A failure goes to a person if the code that was built may not be what the student meant.
 
 use crate::assignment::Assignment;
-use crate::compile::build::{is_spare, untaken_macro};
+use crate::compile::build::{has_own_version, is_spare, untaken_macro};
 use crate::intake::source::kinds;
 use crate::model::evidence::{Reason, Severity};
 use crate::model::result::{CriterionResult, Status};
 use crate::model::snapshot::Snapshot;
-use crate::util::lex;
-
-/// These bound the search in a file that is made to be slow.
-const MOST_MENTIONS: usize = 16;
-const LONGEST_BYTES: usize = 16 << 10;
 
 pub fn refer_to_a_person(criteria: &mut [CriterionResult], snapshot: &Snapshot, assignment: &Assignment) {
     let plan = &assignment.plan;
@@ -33,25 +28,10 @@ pub fn refer_to_a_person(criteria: &mut [CriterionResult], snapshot: &Snapshot, 
 
 /// The student's own version of `entry` stands only in what looks like a backup, or in a text that is not compiled.
 fn only_aside(entry: &str, failed: &CriterionResult, snapshot: &Snapshot, assignment: &Assignment) -> Option<String> {
-    let given = Vec::from_iter(assignment.starter.values().flat_map(|bytes| bodies(bytes, entry)));
-    let has_own = |bytes: &[u8]| bodies(bytes, entry).any(|body| !given.contains(&body));
+    let has_own = |bytes: &[u8]| has_own_version(bytes, entry, assignment.starter.values()) == Some(true);
     let homes = Vec::from_iter(snapshot.files.iter().filter(|(_, bytes)| has_own(bytes)).map(|(path, _)| path));
     let is_blamed = |path: &str| failed.findings.iter().filter_map(|it| it.at.as_ref()).any(|at| at.file == path);
     let is_aside = |path: &&String| (is_spare(path) || !kinds::Kind::of(path).is_code()) && !is_blamed(path);
     let path = homes.first().filter(|_| homes.iter().all(is_aside))?;
     Some(format!("your `{entry}` is in {path}, which was not built"))
-}
-
-/// The tokens of each definition of `function`, from its opening brace to its closing one.
-fn bodies<'a>(text: &'a [u8], function: &'a str) -> impl Iterator<Item = Vec<&'a [u8]>> {
-    memchr::memmem::find_iter(text, function).take(MOST_MENTIONS).filter_map(move |start| {
-        let tokens = lex::tokens(&text[start..text.len().min(start + LONGEST_BYTES)]);
-        let is_own_word = !text[..start].last().is_some_and(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let open = lex::partners(&tokens, "(", ")").get(1).copied().flatten()? + 1;
-        let is_definition = is_own_word && tokens[0].is(function) && tokens.get(open)?.is("{");
-        is_definition.then(|| {
-            let end = lex::partners(&tokens, "{", "}")[open].unwrap_or(tokens.len());
-            tokens[open..end].iter().map(|token| token.text).collect()
-        })
-    })
 }

@@ -37,6 +37,15 @@ impl<'a> BuildCache<'a> {
         (0..self.candidates.len()).filter(|&file| test(&self.candidates[file])).collect()
     }
 
+    /// Whether a file has `word` just as the starter gives it, as a copy does in which another part is filled in.
+    pub fn has_stub(&self, candidate: &Candidate, word: &str) -> bool {
+        let request = self.context.request;
+        let text = candidate.definition(word).and_then(|(path, _)| request.snapshot.files.get(path));
+        text.is_some_and(|text| {
+            crate::compile::build::has_own_version(text, word, request.starter.values()) == Some(false)
+        })
+    }
+
     pub fn unit(&self, file: usize) -> Result<&Unit, Failure> {
         self.compile(file, false)
     }

@@ -1,6 +1,7 @@
 //! Finds the file that defines an entry.
 
 use super::cache::BuildCache;
+use crate::compile::build::choice::Candidate;
 use crate::compile::build::unit::Unit;
 use crate::compile::build::{Failure, names};
 use crate::model::evidence::{Finding, Location, Reason};
@@ -22,10 +23,11 @@ pub fn try_definitions<T>(
     for equals in files.chunk_by_mut(|a, b| standing(a).0.ties_with(standing(b).0) && standing(a).1 == standing(b).1) {
         equals.sort_by_key(|&file| !cache.candidates[file].defines_exactly(entry));
     }
+    let rank = |it: &Candidate| (!it.is_regular(), it.is_header(), cache.has_stub(it, word));
+    files.sort_by_cached_key(|&file| rank(&cache.candidates[file]));
     // A macro may define it.
     files.extend(cache.files(|it| !it.defines(word) && !it.is_header() && it.mentions(word)));
-    let pastes =
-        |it: &crate::compile::build::choice::Candidate| it.closure.iter().any(|(_, source)| source.index.pastes);
+    let pastes = |it: &Candidate| it.closure.iter().any(|(_, source)| source.index.pastes);
     files.extend(cache.files(|it| !it.mentions(word) && !it.is_header() && it.is_regular() && pastes(it)));
 
     let mut failed: Option<(usize, Failure)> = None;
@@ -36,6 +38,7 @@ pub fn try_definitions<T>(
             let first = &cache.candidates[first];
             candidate.defines(word)
                 && !candidate.is_header()
+                && (!cache.has_stub(candidate, word) || cache.has_stub(first, word))
                 && (candidate.standing >= first.standing || first.includes(candidate.file))
         };
         // A header is compiled alone only if no file includes it.

@@ -73,7 +73,8 @@ fn tie(cache: &BuildCache, entry: &str, file: usize) -> Option<String> {
             && it.is_own()
             && contents(it) != contents(used)
     };
-    rival(cache, entry, used, |it| (it.standing.ties_with(used.standing) || may_be_newer(it)) && !it.is_header())
+    let is_an_attempt = |it: &Candidate| !it.is_header() && !cache.has_stub(it, names::identifier(entry));
+    rival(cache, entry, used, |it| (it.standing.ties_with(used.standing) || may_be_newer(it)) && is_an_attempt(it))
         .map(|(_, file)| file.to_owned())
 }
 
