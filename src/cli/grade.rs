@@ -307,7 +307,11 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     let self_check = SelfCheck { assignment: &assignment, passed: Some(&passed) };
     let open_tools = || secrets.open_tools(args.machine.tools().for_assignment(&assignment));
     if args.slurm.slurm {
-        self_check.quickly(args.checks.options(&args.machine, 0, 1).settings.allowance, open_tools)?;
+        self_check.on_the_simulator(
+            args.checks.full,
+            args.checks.options(&args.machine, 0, 1).settings.allowance,
+            open_tools,
+        )?;
         let task_settings =
             TaskSettings::new(args.course_folder(), secrets, &assignment, &store, &args.checks, &args.machine)?;
         let outcomes = args.slurm.grade(&task_settings, &everyone, &selection)?;

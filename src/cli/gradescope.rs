@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let tools =
         ToolOptions { backend: Choice::Sim, offline: args.offline, allow_uncontained: false, architecture: None };
     let self_check = SelfCheck { assignment: &assignment, passed: None };
-    self_check.quickly(Allowance::default(), || Tools::open(tools.for_assignment(&assignment)))?;
+    self_check.on_the_simulator(true, Allowance::default(), || Tools::open(tools.for_assignment(&assignment)))?;
     let grader = match &args.install_from {
         Some(from) => GraderSource::Installed(from),
         None => GraderSource::Binary(this_binary()?),

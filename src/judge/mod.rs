@@ -101,10 +101,10 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// The points earned, and then those that may still be.
+    /// The points that may yet be reached, and then those that are earned.
     fn standing(&self) -> (f64, f64) {
-        let open = self.criteria.iter().filter(|criterion| criterion.status.is_open());
-        (self.criteria.iter().map(|criterion| criterion.points).sum(), open.map(|criterion| criterion.max_points).sum())
+        let most = |it: &CriterionResult| if it.status.is_open() { it.max_points } else { it.points };
+        (self.criteria.iter().map(most).sum(), self.criteria.iter().map(|criterion| criterion.points).sum())
     }
 }
 

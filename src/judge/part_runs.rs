@@ -266,11 +266,12 @@ impl<'a> PartRuns<'a> {
     }
 }
 
-/// The typical call, the first of each case of the real size, and the first of each case for a GPU that is no larger.
+/// The typical call, those of the real size, and the first of each case for a GPU that is no larger.
 pub fn large_simulated_calls<'a, 'b>(calls: &'a [PlannedCall<'b>]) -> Vec<&'a PlannedCall<'b>> {
     let largest = calls.iter().filter(|planned| planned.case.size == Size::Full).map(PlannedCall::work).max();
     let is_large = |planned: &PlannedCall| planned.case.size != Size::Small && Some(planned.work()) <= largest;
-    calls.iter().filter(|planned| planned.is_typical() || (is_large(planned) && planned.repeat == 0)).collect()
+    let is_due = |planned: &PlannedCall| planned.case.size == Size::Full || planned.repeat == 0;
+    calls.iter().filter(|planned| planned.is_typical() || (is_large(planned) && is_due(planned))).collect()
 }
 
 /// Another hand-in that hangs or fills the GPU looks like this.

@@ -137,6 +137,11 @@ impl Judge<'_> {
                 Trouble::new("the program needs more memory than the simulator may use for host and device together")
                     .remedy("grade on a GPU, or raise --memory"),
             ),
+            // How much data to hold at once is the program's choice, and no sheet states this limit.
+            End::OverLimit(Limit::Memory) if self.plan.project.is_none() => Ending::Troubled(
+                Trouble::new(format!("the program needs more than {} MiB of host memory", limits.memory_bytes >> 20))
+                    .remedy("raise --memory"),
+            ),
             _ => {
                 ending::explain(&finished, &limits, None, &mut evidence);
                 ending::excuse_a_cut_limit(&finished, &limits, &stated, &mut evidence);

@@ -96,6 +96,11 @@ impl Verdict {
             let message = "the rubric does not list a library that this uses, so a person has to judge";
             self.refer(Finding::warning(Reason::Forbidden, message).at(at));
         }
+        // Points that are kept must not stand for what the machine or a person has yet to decide.
+        let may_cost_more = self.kept_points(criterion) > 0.0 && (self.trouble.is_some() || !self.doubts.is_empty());
+        if may_cost_more || criterion.per_case && self.trouble.is_some() {
+            self.findings.iter_mut().for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
+        }
         causes::sort(&mut self.findings);
         let error = self.findings.first().filter(|finding| finding.severity == Severity::Error);
         let (status, cause, summary) = match (error, &self.trouble, self.doubts.first()) {

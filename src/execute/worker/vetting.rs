@@ -111,6 +111,7 @@ impl Vetting {
             }
             Step::AfterLaunch(end) => {
                 end.uses.iter_mut().for_each(|used| self.place(&mut used.at));
+                end.traced.iter_mut().for_each(|(store, _)| self.place(&mut store.at));
                 end.profile.iter_mut().for_each(|profile| self.profile(profile));
                 self.findings(&mut end.findings);
             }

@@ -38,13 +38,15 @@ pub fn early_end(observation: &Observation) -> Option<Verdict> {
     let has_fault =
         flow.launches.iter().any(|launch| launch.errors().any(|finding| finding.reason == Reason::MemoryError));
     let has_failed_check = observation.jobs.iter().any(|job| job.state != State::Right) || refused;
+    let may_lack_input =
+        observation.has_made_up_input() || flow.launches.is_empty() && !refused && observation.asks_for_input();
     let (why, at) = match &ended.how {
         Ending::Troubled(trouble) => return Some(trouble.clone().into()),
         Ending::Stopped if !flow.has_estimates() => return Some(cut_short().into()),
         Ending::Stopped if has_more => {
             ("the simulator stopped the program in its long series of runs".to_owned(), None)
         }
-        Ending::Failed(cause) if flow.launches.is_empty() && !observation.has_made_up_input() => {
+        Ending::Failed(cause) if flow.launches.is_empty() && !may_lack_input => {
             return Some(vec![Finding::clone(cause)].into());
         }
         Ending::Failed(cause) if has_more || flow.launches.is_empty() => {
@@ -53,7 +55,7 @@ pub fn early_end(observation: &Observation) -> Option<Verdict> {
         Ending::Exited(status) if *status != 0 && (has_more || (has_failed_check && !refused)) => {
             (format!("the program ends with status {status}"), None)
         }
-        Ending::Exited(_) if has_more && (has_fault || observation.has_made_up_input()) => {
+        Ending::Exited(_) if has_more && (has_fault || may_lack_input) => {
             ("not all of the program's kernels were run".to_owned(), None)
         }
         _ => return None,

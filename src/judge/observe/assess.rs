@@ -10,7 +10,7 @@ use crate::assignment::whole_program::JobOutput;
 use crate::judge::process::Ending;
 use crate::judge::rules::{self, Work};
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Evidence, Finding, Reason, Severity};
+use crate::model::evidence::{Evidence, Exchanges, Finding, Reason, Severity};
 use crate::util::error::{Error, Trouble};
 
 /// One job, as a rule sees it.
@@ -24,6 +24,8 @@ pub struct ObservedJob<'a, 'j> {
     pub is_measured: bool,
     /// The answer is a number that the program prints.
     pub is_printed: bool,
+    /// Traces the job, and gives the exchanges that feed its printed answer if the trace shows them.
+    pub exchanges: &'a dyn Fn() -> Result<Option<Exchanges>, Error>,
 }
 
 pub struct Assessment {
@@ -127,7 +129,9 @@ fn apply_rules(observation: &Observation, criterion: &Criterion, wanted: &plan::
         last_line: flow.launches[job.last()].at(),
     };
     let is_printed = matches!(wanted.answer, JobAnswer::Printed { .. });
-    let (observed, mut verdict) = (ObservedJob { trace, job, work, is_measured, is_printed }, Verdict::default());
+    let exchanges = &|| observation.exchanges(job, &wanted.answer);
+    let (observed, mut verdict) =
+        (ObservedJob { trace, job, work, is_measured, is_printed, exchanges }, Verdict::default());
     for rule in rules::of(criterion) {
         if !verdict.fails() || rule.is_independent() {
             rule.check_job(&observed, &mut verdict);

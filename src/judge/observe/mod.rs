@@ -10,6 +10,7 @@ mod candidates;
 mod coefficients;
 mod confirm;
 mod diagram;
+mod exchanges;
 mod fit;
 mod guess;
 mod identify;

@@ -2,10 +2,11 @@
 
 use super::confirm::Confirmer;
 use super::job::{Job, State};
+use super::printed::Printer;
 use super::sampling::{Sampling, USUAL_SAMPLE};
 use super::survey::Survey;
 use super::trace::Trace;
-use super::{fit, identify, printed};
+use super::{exchanges, fit, identify, printed};
 use crate::assignment::plan::JobAnswer;
 use crate::execute::device::gpu::sanitizer;
 use crate::execute::worker::Wrapper;
@@ -13,8 +14,9 @@ use crate::execute::worker::protocol::Entry;
 use crate::judge::Judge;
 use crate::judge::process::{Ending, Program};
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Finding, Reason};
+use crate::model::evidence::{Exchanges, Finding, Reason};
 use crate::util::error::{Error, Trouble};
+use crate::util::lex;
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 
@@ -31,6 +33,7 @@ pub struct Observation<'a> {
     pub jobs: Vec<Job<'a>>,
     /// What the experiment on each kind of job showed, by the job that it was made on.
     confirmed: RefCell<BTreeMap<usize, Verdict>>,
+    exchanges: RefCell<BTreeMap<usize, Result<Option<Exchanges>, Error>>>,
     sanitized: OnceCell<Result<Vec<Finding>, Error>>,
 }
 
@@ -71,8 +74,15 @@ impl<'a> Observation<'a> {
             trace = survey(judge, &program, prints, &repairs)?;
             jobs = find(&trace)?;
         }
-        let mut observation =
-            Self { judge, program, trace, jobs, confirmed: RefCell::default(), sanitized: OnceCell::new() };
+        let mut observation = Self {
+            judge,
+            program,
+            trace,
+            jobs,
+            confirmed: RefCell::default(),
+            exchanges: RefCell::default(),
+            sanitized: OnceCell::new(),
+        };
         observation.let_the_gpu_decide()?;
         Ok(observation)
     }
@@ -118,7 +128,7 @@ impl<'a> Observation<'a> {
             JobAnswer::Printed { near, within } => {
                 let alike =
                     Vec::from_iter(self.jobs.iter().filter(|other| other.kind(flow).has_same_kernels(&job.kind(flow))));
-                vec![(first, printed::verdict(self.judge, &self.program, &self.trace, &alike, (near, within))?)]
+                vec![(first, printed::verdict(&self.printer(near, within), &alike)?)]
             }
             // All that could earn a criterion are swapped together, which mostly takes one run.
             JobAnswer::Computed(_) => {
@@ -145,6 +155,19 @@ impl<'a> Observation<'a> {
         };
         self.confirmed.borrow_mut().extend(found);
         Ok(self.confirmed.borrow().get(&first).cloned().unwrap_or_default())
+    }
+
+    fn printer(&self, near: f64, within: f64) -> Printer<'_> {
+        Printer { judge: self.judge, program: &self.program, trace: &self.trace, near, within }
+    }
+
+    /// The exchanges that feed a job's printed answer, if a trace shows them.
+    pub fn exchanges(&self, job: &Job, answer: &JobAnswer) -> Result<Option<Exchanges>, Error> {
+        let (&JobAnswer::Printed { near, within }, Some(first)) = (answer, self.representative(job)) else {
+            return Ok(None);
+        };
+        let count = || exchanges::count(&self.printer(near, within), &self.jobs[first]);
+        self.exchanges.borrow_mut().entry(first).or_insert_with(count).clone()
     }
 
     pub fn is_confirmed(&self, job: &Job) -> bool {
@@ -199,6 +222,16 @@ impl<'a> Observation<'a> {
         self.program.has_guessed_arguments
             || has_read
             || (self.trace.flow.launches.is_empty() && self.trace.ended.evidence.read_input)
+    }
+
+    /// Whether its `main` may need arguments or a file that the grader cannot guess. This only ever excuses a program.
+    pub fn asks_for_input(&self) -> bool {
+        let source = std::fs::read(self.program.library.source_root.join(self.program.file)).unwrap_or_default();
+        let tokens = lex::tokens(&source);
+        let opens =
+            |token: &lex::Token| ["fopen", "ifstream", "fstream", "getenv", "getopt"].iter().any(|it| token.is(it));
+        // The first mention only declares them.
+        tokens.iter().any(opens) || tokens.iter().filter(|token| token.is("argv")).count() > 1
     }
 
     pub fn notes(&self) -> Vec<String> {

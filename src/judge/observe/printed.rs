@@ -43,7 +43,7 @@ pub fn jobs<'a>(trace: &Trace) -> Vec<Job<'a>> {
 }
 
 /// What the host takes of a launch's writes. What another kernel reads in managed memory is not meant for the host.
-fn results(flow: &Flow, index: usize) -> Vec<Place> {
+pub fn results(flow: &Flow, index: usize) -> Vec<Place> {
     let launch = &flow.launches[index];
     let is_taken = |version: usize| {
         let is_copy = |other: usize| other != version && launch.writes.iter().all(|(_, own)| *own != other);
@@ -156,31 +156,45 @@ fn compare(own: &str, distorted: &str, (near, within): (f64, f64), least: f64) -
     }
 }
 
-/// Whether the program prints a number near the answer that follows from `jobs`, which are of one kind.
-pub fn verdict(
-    judge: &Judge,
-    program: &Program,
-    trace: &Trace,
-    jobs: &[&Job],
-    (near, within): (f64, f64),
-) -> Result<Verdict, Error> {
-    let flow = &trace.flow;
-    let run = |after: &[Place], before: &[Place], distortion| -> Result<String, Error> {
-        let mut distorter = Distorter {
-            after: after.to_vec(),
-            before: before.to_vec(),
-            distortion,
-            budget: Sampling::budget_for_samples(judge),
-            running: None,
-        };
-        let ended = judge.on_device(|card| judge.watch(program, card, &mut distorter))?;
+/// A program that is to print a number within some distance of the answer.
+pub struct Printer<'a> {
+    pub judge: &'a Judge<'a>,
+    pub program: &'a Program<'a>,
+    pub trace: &'a Trace,
+    pub near: f64,
+    pub within: f64,
+}
+
+impl Printer<'_> {
+    /// What it prints when these places are changed.
+    fn run(&self, after: &[Place], before: &[Place], distortion: fn(&[u8]) -> Vec<u8>) -> Result<String, Error> {
+        let budget = Sampling::budget_for_samples(self.judge);
+        let mut distorter =
+            Distorter { after: after.to_vec(), before: before.to_vec(), distortion, budget, running: None };
+        let ended = self.judge.on_device(|card| self.judge.watch(self.program, card, &mut distorter))?;
         if let Ending::Troubled(trouble) = ended.how { Err(trouble.into()) } else { Ok(ended.stdout) }
-    };
-    let own = if trace.simulated && judge.machine.gpu().is_some() {
-        run(&[], &[], distorted as fn(&[u8]) -> Vec<u8>)?
-    } else {
-        trace.ended.stdout.clone()
-    };
+    }
+
+    fn undisturbed(&self) -> Result<String, Error> {
+        let is_other_device = self.trace.simulated && self.judge.machine.gpu().is_some();
+        if is_other_device { self.run(&[], &[], distorted) } else { Ok(self.trace.ended.stdout.clone()) }
+    }
+
+    /// Whether the printed number changes with one place that `job` writes, as do the other launches from its line.
+    pub fn uses(&self, job: &Job, place: &Place) -> Result<bool, Error> {
+        let site = &self.trace.flow.launches[job.last()].start.id.site;
+        let alike = self.trace.flow.launches.iter().filter(|launch| launch.start.id.site == *site);
+        let places = Vec::from_iter(alike.map(|launch| Place { launch: launch.start.id.clone(), ..place.clone() }));
+        let changed = self.run(&places, &[], distorted)?;
+        let followed = compare(&self.undisturbed()?, &changed, (self.near, self.within), 2.0 * self.within);
+        Ok(matches!(followed, Followed::Yes(_) | Followed::Unclear))
+    }
+}
+
+/// Whether the program prints a number near the answer that follows from `jobs`, which are of one kind.
+pub fn verdict(printer: &Printer, jobs: &[&Job]) -> Result<Verdict, Error> {
+    let Printer { trace, near, within, .. } = *printer;
+    let (flow, own) = (&trace.flow, printer.undisturbed()?);
     let printing = jobs.iter().map(|job| &flow.launches[job.last()]).filter(|launch| launch.printed);
     let before = Vec::from_iter(
         printing
@@ -197,9 +211,9 @@ pub fn verdict(
         .or_else(|| last?.at());
     let wanted = format!("within {within} of {near:.6}");
     let has_near = lines(&own).iter().flat_map(|(_, numbers)| numbers).any(|number| (number - near).abs() <= within);
-    let mut followed = compare(&own, &run(&after, &before, distorted)?, (near, within), 2.0 * within);
+    let mut followed = compare(&own, &printer.run(&after, &before, distorted)?, (near, within), 2.0 * within);
     if followed == Followed::Unclear
-        && let nudged @ Followed::Yes(_) = compare(&own, &run(&after, &before, nudged)?, (near, within), 0.0)
+        && let nudged @ Followed::Yes(_) = compare(&own, &printer.run(&after, &before, nudged)?, (near, within), 0.0)
     {
         followed = nudged;
     }

@@ -63,6 +63,11 @@ impl Sampling {
         judge.settings.allowance.instructions(SAMPLING_WORK[usize::from(judge.machine.gpu().is_some())])
     }
 
+    /// A trace runs few blocks, and only the simulator can make it.
+    pub fn budget_for_a_trace(judge: &Judge) -> u64 {
+        judge.settings.allowance.instructions(SAMPLING_WORK[0])
+    }
+
     pub fn decide(&mut self, judge: &Judge, flow: &Flow, launch: &Launch) -> Resume {
         let Self::Runs(series) = self else { return Resume::Within(Self::budget_for_samples(judge)) };
         if !series.sites.get(&launch.start.id.site).is_some_and(|site| site.has_had_enough(series.sample, flow, launch))

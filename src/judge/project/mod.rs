@@ -101,9 +101,9 @@ impl Judge<'_> {
             let is_refused = verdict.findings.iter().any(|it| it.is_error() && it.reason == Reason::CompileError);
             let no_work = format!("there is no code of your own in {}", project.spec.student_files.join(" or "));
             if verdict.fails() {
-                let passes = verdict.or_trouble(edited.passes(criterion))?;
-                if passes != Some(false) {
-                    let what = "is right only with the student's own";
+                let earns_more = edited.earns_more(criterion, verdict.share);
+                if verdict.or_trouble(earns_more)? != Some(false) {
+                    let what = "earns more with the student's own";
                     verdict = overruled::referred(verdict, Reason::WrongOutput, what, &assembled);
                 } else if assembled.own.is_empty() {
                     verdict = vec![Finding::error(Reason::NotAttempted, no_work)].into();
@@ -190,11 +190,6 @@ impl Judge<'_> {
         }
         if criterion.per_case && telling.is_some() && whole.is_open() {
             verdict.share = passed.len() as f64 / tests.len() as f64;
-        }
-        // A share of the points must not stand for tests that the machine or a person has yet to decide.
-        if verdict.share > 0.0 && (verdict.trouble.is_some() || !verdict.doubts.is_empty() || !whole.doubts.is_empty())
-        {
-            verdict.findings.iter_mut().for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
         }
         telling.into_iter().for_each(|tested| verdict.absorb(told(whole.clone(), tested.test())));
         if !tests.iter().any(Tested::needs_kernels) {

@@ -74,8 +74,8 @@ impl<'a> Edited<'a> {
         })
     }
 
-    /// Whether the criterion's tests give the solution's answers, from kernels.
-    pub fn passes(&mut self, criterion: &'a Criterion) -> Result<bool, Error> {
+    /// Whether more than this `share` of the criterion's tests give the solution's answers, from kernels.
+    pub fn earns_more(&mut self, criterion: &'a Criterion, share: f64) -> Result<bool, Error> {
         let Some(part) = &criterion.part else { return Ok(false) };
         let built = self.built.get_or_init(|| self.build());
         let Some((library, _)) = built.as_ref().map_err(Clone::clone)? else { return Ok(false) };
@@ -88,7 +88,8 @@ impl<'a> Edited<'a> {
         // An edit that prints the pass line must not even earn a doubt.
         let rules = Vec::from_iter([ON_GPU].into_iter().chain(rules::of(criterion)));
         let verdict = self.judge.assess(criterion, &rules, tests)?;
-        let is_clear = !verdict.fails() && verdict.doubts.iter().all(|doubt| doubt.reason == Reason::CutShort);
+        let is_better = !verdict.fails() || verdict.share > share;
+        let is_clear = is_better && verdict.doubts.iter().all(|doubt| doubt.reason == Reason::CutShort);
         verdict.trouble.filter(|_| is_clear).map_or(Ok(is_clear), |trouble| Err(trouble.into()))
     }
 }

@@ -110,8 +110,9 @@ impl<'a> Tested<'a> {
     pub fn verdict(&self) -> Verdict {
         let (outcome, answer) = (&self.outcome, self.answer);
         let hidden = self.inspection.iter().flat_map(|seen| &seen.ended.evidence.findings);
-        let seen =
-            hidden.filter(|finding| HIDDEN_FAULTS.contains(&finding.reason)).chain(&outcome.ended.evidence.findings);
+        let seen = hidden
+            .filter(|it| HIDDEN_FAULTS.contains(&it.reason) || it.reason == Reason::CutShort)
+            .chain(&outcome.ended.evidence.findings);
         let is_the_courses = |finding: &&Finding| {
             answer.course_faults.iter().any(|(reason, at)| (*reason, Some(at)) == (finding.reason, finding.at.as_ref()))
         };

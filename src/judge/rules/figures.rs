@@ -9,7 +9,9 @@ use crate::judge::call_run::CallRun;
 use crate::judge::calls::PlannedCall;
 use crate::judge::part_runs::PartRuns;
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{COPY_FIGURES, FIGURES, Feeding, Finding, LineProfile, Location, Reason, Severity};
+use crate::model::evidence::{
+    COPY_FIGURES, EXCHANGE_FIGURES, Exchanges, FIGURES, Feeding, Finding, LineProfile, Location, Reason, Severity,
+};
 use crate::model::result::{MeasuredRow, Measurements};
 use crate::util::error::{Error, Trouble};
 use std::collections::BTreeMap;
@@ -41,6 +43,20 @@ pub fn check_job(rule: &Requirement, work: &Work, is_printed: bool, verdict: &mu
     }
     let message = format!("`{}` cannot be measured in a whole program, so a person has to judge it", rule.name);
     verdict.doubts.push(Finding::warning(Reason::Measurement, message).at(work.last_line.clone()));
+}
+
+/// Of a whole program only a few blocks are traced, so a figure that falls short is for a person to judge.
+pub fn check_exchanges(rules: &[&Requirement], work: &Work, exchanges: Option<Exchanges>, verdict: &mut Verdict) {
+    let (known, feeding) = (scope(work), Feeding { exchanges, ..Feeding::default() });
+    for &rule in rules {
+        let is_known = |name: &str| known.contains_key(name) || EXCHANGE_FIGURES.contains(&name);
+        if feeding.exchanges.is_some() && rule.cases.is_empty() && rule.names().all(is_known) {
+            check(&Requirement { otherwise: Others::Ask, ..rule.clone() }, work, Some(&feeding), verdict);
+        } else {
+            let message = format!("`{}` could not be traced in this program, so a person has to judge it", rule.name);
+            return verdict.doubts.push(Finding::warning(Reason::CutShort, message).at(work.last_line.clone()));
+        }
+    }
 }
 
 /// Every access counts towards a most. Towards a least count only those that are `feeding` the answer, where that is known.

@@ -52,7 +52,11 @@ impl Rule for Overlap {
         }
     }
 
-    fn check_part(&self, _: &PartRuns, _: &mut Verdict) -> Result<(), Error> {
+    fn check_part(&self, runs: &PartRuns, verdict: &mut Verdict) -> Result<(), Error> {
+        if runs.calls.iter().all(|planned| planned.runs() < MIN_RUNS) {
+            let message = format!("no case has the {MIN_RUNS} runs that show an overlap, so a person has to judge");
+            verdict.doubts.push(Finding::warning(Reason::CutShort, message));
+        }
         Ok(())
     }
 

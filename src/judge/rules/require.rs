@@ -12,7 +12,7 @@ use crate::judge::part_runs::PartRuns;
 use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{EXCHANGE_FIGURES, FIGURES, Feeding, Reason};
-use crate::util::error::Error;
+use crate::util::error::{Error, Trouble};
 use serde::Deserialize;
 use toml::Value;
 
@@ -121,12 +121,21 @@ impl Rule for Require {
     }
 
     fn check_job(&self, job: &ObservedJob, verdict: &mut Verdict) {
-        for rule in &self.0 {
+        let (traced, counted): (Vec<_>, Vec<_>) =
+            self.0.iter().partition(|rule| job.is_printed && rule.names_exchanges());
+        for rule in counted {
             let mut found = Verdict::default();
             figures::check_job(rule, &job.work, job.is_printed, &mut found);
             // What the simulator counted before it gave up is enough to pass a lower bound, but not to fail one.
             let is_sure = job.is_measured && (job.trace.simulated || (!found.fails() && rule.max.is_none()));
             verdict.absorb(if is_sure { found } else { not_measured().into() });
+        }
+        if !traced.is_empty() && verdict.is_open() {
+            match (job.exchanges)() {
+                Ok(exchanges) => figures::check_exchanges(&traced, &job.work, exchanges, verdict),
+                Err(Error::Trouble(trouble)) => verdict.absorb(trouble.into()),
+                Err(error) => verdict.absorb(Trouble::new(error.to_string()).into()),
+            }
         }
     }
 

@@ -152,6 +152,10 @@ macro_rules! exchanges {
         }
 
         impl Exchanges {
+            pub fn and(&self, other: &Self) -> Self {
+                Self { $($name: self.$name.saturating_add(other.$name),)* }
+            }
+
             pub fn figures(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
                 [$((stringify!($name), self.$name)),*].into_iter()
             }

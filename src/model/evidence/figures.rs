@@ -22,7 +22,8 @@ macro_rules! figures {
 figures! {
     instructions thread_instructions divergent_branches shared_requests shared_wavefronts shared_wavefronts_ideal
     global_requests global_sectors global_sectors_ideal local_requests shuffles atomics;
-    launches blocks threads dynamic_shared_bytes working_threads global_loads global_stores bank_conflict_ways;
+    launches blocks threads dynamic_shared_bytes working_threads global_loads global_stores most_stores_per_thread
+    bank_conflict_ways;
     copies copies_to_device copies_to_host copied_bytes bytes_to_device bytes_to_host
 }
 
@@ -60,6 +61,9 @@ impl Evidence {
             "working_threads" => spreads.map(|spread| spread.working_threads).max(),
             "global_loads" => spreads.map(|spread| spread.global_loads).reduce(u64::saturating_add),
             "global_stores" => spreads.map(|spread| spread.global_stores).reduce(u64::saturating_add),
+            "most_stores_per_thread" => {
+                spreads.max_by_key(|spread| spread.working_threads).map(|spread| spread.busiest_global_stores)
+            }
             "bank_conflict_ways" => self.launches.iter().map(bank_conflict_ways).max(),
             _ => {
                 let of_launches = self.launches.iter().filter_map(|launch| launch.total.figure(name));

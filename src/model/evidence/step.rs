@@ -1,6 +1,6 @@
 //! The steps at which a watched program pauses, so that the judge can read and change its memory as a debugger would.
 
-use super::{Finding, LaunchProfile, Location, MemoryKind};
+use super::{Exchanges, Finding, LaunchProfile, Location, MemoryKind};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -26,7 +26,9 @@ impl Step {
             Self::BeforeLaunch(start) => {
                 start.buffers.len() <= 4096 && start.buffers.iter().all(|it| is_range(&it.range))
             }
-            Self::AfterLaunch(end) => end.uses.iter().all(|used| is_range(&used.range)),
+            Self::AfterLaunch(end) => {
+                end.uses.iter().chain(end.traced.iter().map(|(store, _)| store)).all(|used| is_range(&used.range))
+            }
             Self::AfterCopy(copy) => copy.from.iter().chain([&copy.to]).all(|(area, _)| is_area(*area)),
             Self::Refused(_) | Self::Library(_) => true,
         }
@@ -41,6 +43,8 @@ pub enum Resume {
     Within(u64),
     /// The same, unless it can copy the effects of an earlier launch like this one.
     Estimate(u64),
+    /// The same, but it traces a few of the launch's blocks and leaves out the others.
+    Trace(u64),
     /// On the simulator, the launch takes far longer by the events around it.
     Slowly,
     /// The simulator leaves the launch out, and spoils the results of a library's work.
@@ -115,6 +119,8 @@ pub struct LaunchEnd {
     pub profile: Option<LaunchProfile>,
     pub printed: bool,
     pub findings: Vec<Finding>,
+    /// After [`Resume::Trace`]: what each line stored in each buffer, and the exchanges that feed it.
+    pub traced: Vec<(BufferUse, Exchanges)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -68,6 +68,8 @@ pub(in crate::sim) fn run_grid(
             return Outcome { profile, stop: Some(Stop::Unsupported(unsupported)), ..Outcome::default() };
         }
     };
+    let blocks = context.flow().map_or(context.blocks, |mut flow| flow.blocks_to_run(&context));
+    let context = LaunchContext { blocks, ..context };
     context.flow().iter_mut().for_each(|flow| flow.begin_launch(&context));
     let (global, tally) = (Global::new(&context, memory), Tally::new(context.program));
     let mut grid = Grid {

@@ -1,7 +1,8 @@
 //! Counts the needed values that pass from one thread to another, by the way that they take.
 //!
 //! A value belongs to the thread that loaded it from the input or last computed it. A way earns its count only where
-//! another thread puts the value to use, so one that is parked, or sent there and back, earns nothing.
+//! another thread puts the value to use, so one that is parked, or sent there and back, earns nothing. Nor does
+//! one that its user has loaded from the input too.
 
 use super::cells::Cells;
 use super::graph::{Graph, Node, Role, draws_ticket};
@@ -25,11 +26,13 @@ struct Value {
     owner: u32,
     /// The ways that it has taken since its owner had it.
     ways: u8,
+    /// The one word of the input that it is made of, or zero.
+    origin: u32,
 }
 
 impl Value {
     fn of(owner: u32) -> Self {
-        Self { owner, ways: 0 }
+        Self { owner, ways: 0, origin: 0 }
     }
 
     fn by(self, way: u8) -> Self {
@@ -103,7 +106,11 @@ impl Pass {
                 None if is_move || step.data >> lane & 1 == 0 => Value::default(),
                 None => Value::of(me),
                 Some(first) if sources().all(|it| it.owner == first.owner) => {
-                    sources().fold(first, |all, it| all.by(it.ways))
+                    let origin = if sources().all(|it| it.origin == first.origin) { first.origin } else { 0 };
+                    sources().fold(Value { origin, ..first }, |all, it| all.by(it.ways))
+                }
+                Some(first) if sources().all(|it| it.origin == first.origin) && first.origin != 0 => {
+                    sources().find(|it| it.owner == me).unwrap_or(first)
                 }
                 Some(_) if is_move => sources().find(|it| it.owner != me).unwrap_or_default(),
                 Some(_) => {
@@ -137,6 +144,8 @@ impl Pass {
             let place = word(start.wrapping_add(piece as u64 * u64::from(site.piece)));
             let (old, new) = (self.memory.get(place), stored.map_or(Value::default(), |row| rows[row as usize][lane]));
             if let Some(&row) = node.writes.get(piece) {
+                let is_input = start < PRIVATE && site.action == Action::Load;
+                let own = Value { origin: if is_input { place as u32 | 1 << 31 } else { 0 }, ..own };
                 rows[row as usize][lane] = if old.owner == 0 { own } else { old.by(way) };
             }
             match site.action {

@@ -9,6 +9,7 @@ mod exchanges;
 mod feeding;
 mod graph;
 mod record;
+mod sample;
 mod slice;
 mod span;
 
@@ -37,6 +38,7 @@ pub struct Flow {
     /// The call has no input, so all that its kernels compute is data.
     all_is_data: bool,
     is_cut: bool,
+    sample: Option<sample::Sample>,
     graphs: Vec<Graph>,
     /// The graph of each launch.
     launches: Vec<usize>,

@@ -91,8 +91,10 @@ impl Flow {
         }
         let (warp, op) = (self.enter(context, turn), &context.program.ops[turn.pc as usize]);
         let graph = self.launches[self.launches.len() - 1];
-        for node in self.graphs[graph].joins[turn.pc as usize].into_iter().chain([turn.pc]) {
-            vectorised!(self.follow(graph, node, warp, op, turn));
+        if self.sample.as_mut().is_none_or(|sample| sample.follows(warp, turn.pc, context.program.ops.len())) {
+            for node in self.graphs[graph].joins[turn.pc as usize].into_iter().chain([turn.pc]) {
+                vectorised!(self.follow(graph, node, warp, op, turn));
+            }
         }
         if matches!(op.kind, Kind::Exit) && turn.live & !turn.active.mask == 0 {
             self.rows[warp as usize] = Vec::new();

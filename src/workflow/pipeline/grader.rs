@@ -50,6 +50,11 @@ impl<'a> Grader<'a> {
         self.options.settings.seed
     }
 
+    /// Differs for two graders that run other cases, or run them on another device.
+    pub fn reach(&self) -> String {
+        format!("{} {}", self.options.settings.full, self.ready.as_ref().map_or("", |(tools, _)| tools.machine.name()))
+    }
+
     /// Changes with everything that could change the verdict on `snapshot`.
     pub fn cache_key(&self, snapshot: &Snapshot) -> Option<String> {
         let (tools, _) = self.ready.as_ref().ok()?;

@@ -2,6 +2,7 @@
 
 use super::Course;
 use grade::internals::model::evidence::Cause;
+use grade::internals::model::result::Status;
 
 const DRIVER: &str = r#"#include <cstdio>
 void step(int *values, int n);
@@ -40,4 +41,22 @@ fn an_idle_function_and_a_result_in_the_wrong_buffer_are_blamed_at_their_lines()
         ["idle", "behind"].map(first),
         [(None, "step.cu:3".into()), (Some(Cause::WrongBuffer), "step.cu:5".into())]
     );
+}
+
+#[test]
+fn partly_right_work_in_a_file_of_the_course_goes_to_a_person() {
+    let driver = DRIVER
+        .replace("int main() {", "int main(int count, char **) {")
+        .replace("step(on_device, 64)", "step(on_device, 32 * count)");
+    let kernel = "__global__ void own(int *values) { values[threadIdx.x] *= 2; }\n";
+    let edited = kernel.to_owned() + &driver.replace("step(on_device, 32 * count)", "own<<<1, 32>>>(on_device)");
+    let course = Course::with(&[
+        ("starter/main.cu", &driver),
+        ("starter/step.cu", &step("")),
+        ("solution/step.cu", &step("twice<<<1, n>>>(values, values);")),
+        ("class/ana/main.cu", &edited),
+    ]);
+    course.adopt(["nvcc main.cu step.cu -o step && ./step", "nvcc main.cu step.cu -o step && ./step all"]).expect(0);
+    course.grade_class();
+    assert_eq!(course.result("ana").criteria[0].status, Status::Pending);
 }

@@ -186,3 +186,37 @@ fn a_failure_of_code_that_may_not_be_the_one_meant_goes_to_a_person() {
     let reasons = ["aside", "flag", "typed", "wrong"].map(|name| dir.result(name).criteria[0].reason.unwrap());
     assert_eq!(reasons, [Reason::OtherInterface, Reason::OtherInterface, Reason::OtherInterface, Reason::WrongOutput]);
 }
+
+#[test]
+fn a_later_copy_of_the_starter_does_not_replace_the_students_function() {
+    let (dir, stub, right) = (course(), kernel(""), kernel("if (i < n) b[i] = 2 * a[i];"));
+    let cell = |name: &str, code: &str| serde_json::json!({ "cell_type": "code", "source": format!("%%writefile {name}\n{code}") });
+    let cells = [cell("one.cu", &right), cell("two.cu", &format!("{stub}\n__global__ void other_part() {{}}"))];
+    dir.write("assignments/x/starter/twice.cu", &stub);
+    dir.write("ada/lab.ipynb", serde_json::json!({ "nbformat": 4, "cells": cells }).to_string());
+    dir.grade("--assignment x --backend sim --out out ada").assert().code(0);
+    assert_eq!(dir.result("ada").criteria[0].reason, None);
+}
+
+#[test]
+fn a_pass_of_the_courses_sample_on_the_small_cases_does_not_count_for_the_large_ones() {
+    let (dir, right) = (course(), kernel("if (i < n) b[i] = 2 * a[i];"));
+    dir.write("assignments/x/assignment.toml", ASSIGNMENT.replace("n = 7171 }", "n = 7171 }, size = 'full'"));
+    dir.write("assignments/x/samples/plain/twice.cu", &right).write("class/ada/twice.cu", &right);
+    dir.write("assignments/x/verdicts.toml", "version = 1\n[samples.plain]\nwhat = 'Right.'");
+    dir.write("reference-kernels/twice.cu", kernel("if (i < n) b[i] = 2 * a[i] + i / 4096;"));
+    dir.grade("--assignment x --backend sim --out out --class class --quick").assert().code(0);
+    dir.grade("--assignment x --backend sim --out out --class class").assert().code(2);
+}
+
+#[test]
+fn partial_credit_waits_for_what_a_person_has_to_judge() {
+    let rules = "partial.measurement = 2\nrequire = [{ name = 'few', figure = 'threads', max = 1 }, \
+                 { name = 'shuffles', figure = 'shuffles', min = LEAST, otherwise = 'ask' }]";
+    let result = |least, status| {
+        let dir = graded_by(&rules.replace("LEAST", least), "if (i < n) b[i] = 2 * a[i];", status);
+        let result = dir.result("ada").criteria.remove(0);
+        (result.status, result.points)
+    };
+    assert_eq!([result("0", 1), result("1", 0)], [(Status::Failed, 2.0), (Status::Pending, 0.0)]);
+}

@@ -83,6 +83,17 @@ fn a_job_that_cannot_be_identified_goes_to_a_person_with_all_that_was_seen() {
 }
 
 #[test]
+fn a_program_that_the_grader_cannot_start_goes_to_a_person() {
+    let with = |start: &str| {
+        vector_add(SUM, LAUNCH).replace("int main() {", &format!("int main(int argc, char **argv) {{ {start}"))
+    };
+    let sources =
+        ["if (argc < 2 || argv[1][0] != 'g') return 0;", "fgetc(fopen(\"data.txt\", \"r\"));", "return 0;"].map(with);
+    let results = graded("01", sources.each_ref().map(String::as_str));
+    assert_eq!(results.map(|it| verdict(&it, "many_blocks")), ["pending", "pending", "not_on_gpu"]);
+}
+
+#[test]
 fn long_vectors_are_not_taken_for_another_type() {
     let long = |sum| vector_add(sum, LAUNCH).replace("int *", "long long *").replace("int a[", "long long a[");
     let graded = graded("01", [&long(SUM), &long("c[i] = 2 * b[i];")]);

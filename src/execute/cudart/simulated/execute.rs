@@ -142,10 +142,11 @@ impl Session {
         let launch = sim::Launch { symbol: &kernel.symbol, grid, block, dynamic_shared_bytes, params: &params };
         // Such a grid cannot end within the budget, but its first blocks may still show a mistake.
         let warps = shape.grid.volume().saturating_mul(shape.block.volume().div_ceil(32));
-        let is_hopeless = warps > budget / FEWEST_INSTRUCTIONS;
+        let is_hopeless = !state.is_sampling && warps > budget / FEWEST_INSTRUCTIONS;
         let budget = budget.min(if is_hopeless { TRIAL_BUDGET } else { u64::MAX });
         state.tracing.iter_mut().for_each(|tracing| tracing.before_launch(&params, &state.memory, at));
         let flow = state.tracing.as_mut().and_then(|tracing| (!tracing.flow().is_cut()).then_some(&tracing.flow));
+        let flow = flow.or(state.sample.as_ref().filter(|_| state.is_sampling));
         let options = sim::Options { budget, ..device.options };
         lock(&device.stopwatch).start_kernel(&kernel.name);
         let host = Children::new(kernel.module, state.running_on, device.devices, &state.settings);

@@ -71,6 +71,9 @@ struct State {
     queue: queue::Queue,
     footprint: footprint::Footprint,
     tracing: Option<Tracing>,
+    /// The trace of those launches of a watched program that the judge has picked, and whether one is running.
+    sample: Option<Mutex<sim::flow::Flow>>,
+    is_sampling: bool,
     rehearsal: dependence::Rehearsal,
     /// As an experiment, kernels do nothing.
     is_idle: bool,

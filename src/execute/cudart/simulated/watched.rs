@@ -3,11 +3,17 @@
 use super::queue::Pending;
 use super::{Session, State};
 use crate::execute::cudart::abi::Shape;
+use crate::execute::cudart::process::lock;
 use crate::execute::cudart::tracer::{Kernel, Variable, tracer};
 use crate::execute::cudart::watch::{self, HostMemory, Launching, ProgramMemory, buffer_at};
 use crate::model::evidence::step::{Buffer, BufferUse, Effect, LaunchEnd, LaunchId, Resume, Step, digest};
+use crate::sim::flow::Flow;
 use crate::sim::{Memory, Stop, Touched};
 use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+/// Each costs a pass over the trace.
+const MOST_TRACED_STORES: usize = 16;
 
 impl ProgramMemory for Memory {
     fn read(&mut self, address: u64, into: &mut [u8]) -> bool {
@@ -51,6 +57,9 @@ impl Session {
         start.numbers.extend((changed != arguments).then(|| digest(&changed.concat())));
         let arguments = &changed[..];
 
+        if let Resume::Trace(budget) = resume {
+            return self.run_traced(&start.buffers, pending, (kernel, shape, arguments), budget);
+        }
         let State { repeats, memory, .. } = &mut **self;
         let (outcome, effect, uses) = match repeats.replay(&start, matches!(resume, Resume::Estimate(_)), memory) {
             Ok((outcome, effect)) => {
@@ -74,10 +83,33 @@ impl Session {
         let digests = watch::digests_after(&start.buffers, &mut self.memory);
         let findings = tracer().log.take_recent_findings();
         if !matches!(stop, Some(Stop::Unsupported(_))) {
-            let end = LaunchEnd { effect, uses, digests, profile, printed, findings };
+            let end = LaunchEnd { effect, uses, digests, profile, printed, findings, traced: Vec::new() };
             watch::pause(Step::AfterLaunch(end), &mut self.memory);
         }
         stop
+    }
+
+    /// With most blocks left out, what the kernel seems to do wrong means nothing.
+    fn run_traced(
+        &mut self,
+        buffers: &[Buffer],
+        pending: &Pending,
+        (kernel, shape, arguments): (&Kernel, &Shape, &[Vec<u8>]),
+        budget: u64,
+    ) -> Option<Stop> {
+        self.sample.get_or_insert_with(|| Mutex::new(Flow::of_a_sample()));
+        self.is_sampling = true;
+        let outcome = self.simulate(kernel, shape, arguments, &pending.at, budget);
+        self.is_sampling = false;
+        let stores = outcome.touched.iter().filter(|line| line.write && outcome.stop.is_none());
+        let stores = stores.flat_map(|line| uses(buffers, std::slice::from_ref(line))).filter(|used| used.write);
+        let trace = |store: BufferUse| {
+            let exchanges = lock(self.sample.as_ref()?).exchanges_feeding(vec![store.range.clone()])?;
+            Some((store, exchanges))
+        };
+        let traced = stores.take(MOST_TRACED_STORES).filter_map(trace).collect();
+        watch::pause(Step::AfterLaunch(LaunchEnd { traced, ..LaunchEnd::default() }), &mut self.memory);
+        outcome.stop
     }
 }
 
