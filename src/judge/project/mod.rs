@@ -27,7 +27,7 @@ use crate::assignment::contract::Size;
 use crate::assignment::plan::Criterion;
 use crate::assignment::project::{Project, Test};
 use crate::compile::build::{Build, DEFAULT_ALLOWED_HEADERS, Entry, Library, Request, Sharing};
-use crate::model::evidence::{Finding, Reason, Severity};
+use crate::model::evidence::{Finding, Reason};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::Error;
 use crate::util::scratch::Scratch;
