@@ -124,11 +124,15 @@ impl Args {
         } else if self.student.iter().any(|id| source::ids::safe(id) != *id) {
             return Err(Error::usage("with one hand-in, --student takes an id that can name a folder"));
         }
-        // A file that was mailed lies among other people's.
-        let place = match &hand_in.place {
-            Place::File(path) => Place::ClassFile(path.clone()),
-            place => place.clone(),
-        };
+        let place = hand_in.place.clone().belonging_to(&self.student);
+        if let Place::ClassFile(file, whose) = &place
+            && let documents @ [_, ..] = &source::documents_in_doubt(file, whose)[..]
+        {
+            let (documents, id) = (documents.join(", "), &whose[0]);
+            warn(&format!(
+                "not read, since they may be a classmate's: {documents}; if one is {id}'s, add `_{id}` to its name and grade again"
+            ));
+        }
         Ok(self.student.iter().map(|id| HandIn { id: id.clone(), place: place.clone(), ..hand_in.clone() }).collect())
     }
 

@@ -9,7 +9,7 @@ use crate::gradebook::report::escape::cell;
 use crate::gradebook::report::gradebook;
 use crate::intake::source::ids::same_name;
 use crate::model::identity::IdKind;
-use crate::model::result::{Graded, number};
+use crate::model::result::{Graded, Rule, number};
 use crate::util::error::Error;
 use crate::util::table::{Row, Table, key};
 
@@ -56,6 +56,14 @@ pub fn export(
         Some(gradebook) => filled_in(class, &worksheet::in_order(gradebook, "ID", ORDER), title, options, warnings)?,
         None => from_nothing(class, everyone, title, warnings),
     };
+    let is_charged = |one: &&Outgoing| {
+        let has_a_penalty = one.result.scoring.deductions.iter().any(|deduction| deduction.rule == Rule::Late);
+        has_a_penalty && one.grade.is_ok() && is_from_canvas(&one.result)
+    };
+    warnings.extend(super::naming(
+        "these have paid for lateness, and would pay again if Canvas has a late policy too (`grade publish --canvas` prevents that)",
+        &Vec::from_iter(class.iter().filter(is_charged).map(|one| one.result.student.as_str())),
+    ));
     Ok(gradebook::table(rows.into_iter().map(|row| row.iter().map(|text| cell(text)).collect()))?)
 }
 
@@ -100,7 +108,11 @@ fn filled_in(
         .ok_or_else(|| {
             Error::usage("the worksheet lacks the columns ID and Section; export it from Canvas's gradebook")
         })?;
-    let column = assignment_column(header, section + 1, title, options.column.is_some())?;
+    // Work that was downloaded from Canvas has its assignment there, with grades and excuses that must be respected.
+    let from_canvas = class.iter().map(|one| &one.result).find(|result| is_from_canvas(result));
+    let short = from_canvas.filter(|_| options.column.is_none()).map(|result| result.title.as_str());
+    let must_exist = options.column.is_some() || from_canvas.is_some();
+    let column = assignment_column(header, section + 1, title, short, must_exist)?;
     if column.is_none() {
         warnings.push(format!("Canvas will offer {title:?} as a new assignment; --column names an existing one"));
     }
@@ -150,13 +162,24 @@ fn filled_in(
     Ok(rows)
 }
 
-/// Canvas writes an assignment's heading as `Title (1234)`.
-fn assignment_column(header: &Row, first: usize, title: &str, must_exist: bool) -> Result<Option<usize>, Error> {
-    let fits = |heading: &str| {
+fn is_from_canvas(graded: &Graded) -> bool {
+    graded.id_kind() == Some(IdKind::CanvasUser)
+}
+
+/// Canvas writes an assignment's heading as `Title (1234)`. The `short` title will do if no column has the whole.
+fn assignment_column(
+    header: &Row,
+    first: usize,
+    title: &str,
+    short: Option<&str>,
+    must_exist: bool,
+) -> Result<Option<usize>, Error> {
+    let fits = |heading: &str, title: &str| {
         let bare = heading.rsplit_once(" (").map_or(heading, |(bare, _)| bare);
         [heading, bare].into_iter().any(|heading| key(heading) == key(title))
     };
-    let found: Vec<usize> = (first..header.cells.len()).filter(|&at| fits(header.cell(at))).collect();
+    let with = |title: &str| Vec::from_iter((first..header.cells.len()).filter(|&at| fits(header.cell(at), title)));
+    let found = [title].into_iter().chain(short).map(with).find(|found| !found.is_empty()).unwrap_or_default();
     match found[..] {
         [column] => Ok(Some(column)),
         [] if !must_exist => Ok(None),

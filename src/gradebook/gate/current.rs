@@ -24,6 +24,8 @@ pub struct Current {
     pub without_gpu: bool,
     /// The course no longer has the assignment at all.
     pub(super) is_deleted: bool,
+    /// An extension names nobody who is known.
+    has_a_stray_extension: bool,
     /// By student, the origin and digest of a hand-in that is plain files.
     files: BTreeMap<String, (String, String)>,
     /// Those for whom a hand-in was named, and whose files in the class are not the ones that it was preferred to.
@@ -47,6 +49,9 @@ impl Current {
         let course = course.and_then(|course| {
             course.iter().try_for_each(|course| course.check_excuses(class.as_ref())).map(|()| course)
         });
+        let graded = store.students()?;
+        let known = class.iter().flatten().chain(&graded);
+        let has_a_stray_extension = course.iter().flatten().next().is_some_and(|it| it.has_a_stray_extension(known));
         let without_gpu = store.is_graded_without_gpu(folder)?;
         Ok(Self {
             assignment: catalog.assignment(assignment).and_then(|it| it.check_is_verified().map(|()| it)),
@@ -55,6 +60,7 @@ impl Current {
             class,
             without_gpu,
             is_deleted: !catalog.assignment_ids().contains(assignment),
+            has_a_stray_extension,
             files: BTreeMap::new(),
             overtaken: BTreeSet::new(),
             pulled: BTreeMap::new(),
@@ -79,7 +85,7 @@ impl Current {
         let files = hand_ins.unwrap_or_default().into_par_iter().filter_map(|hand_in| {
             let is_plain = match &hand_in.place {
                 Place::ClassFolder(path) => !source::git::local::is_repository(path),
-                place => matches!(place, Place::ClassFile(_) | Place::Members { .. }),
+                place => matches!(place, Place::ClassFile(..) | Place::Members { .. }),
             };
             let digest = is_plain.then(|| source::fetch(&hand_in, &selection).ok())??.digest();
             Some((hand_in.id.clone(), (hand_in.origin(), digest)))
@@ -129,7 +135,8 @@ impl Current {
             (self.is_running(&graded.student), Open::NotDue),
             (self.course().is_some_and(|it| it.doubts_team_of(&graded.student)), Open::OtherTeam),
         ];
-        all.into_iter().filter_map(|(applies, open)| applies.then_some(open))
+        let extension = self.course().and_then(|course| course.doubts_extension(graded, self.has_a_stray_extension));
+        all.into_iter().filter_map(|(applies, open)| applies.then_some(open)).chain(extension)
     }
 
     /// Whether an early result, which does not say which cases ran, is the simulator's and so lacks some.

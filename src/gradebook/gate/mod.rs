@@ -62,6 +62,17 @@ pub fn lms_grade(graded: &Graded, purpose: Purpose, current: Option<&Current>) -
     }
 }
 
+/// Takes the number from work that was handed in though excused, for a table that someone adds up. Gives the ids.
+pub fn withhold_excused(class: &mut [Graded], current: Option<&Current>) -> Vec<String> {
+    let Some(course) = current.and_then(Current::course) else { return Vec::new() };
+    let mut excused = Vec::new();
+    for graded in class.iter_mut().filter(|graded| !graded.has_no_place() && course.excuses(graded)) {
+        graded.scoring.open.push(Open::Excused);
+        excused.push(graded.student.clone());
+    }
+    excused
+}
+
 /// What is open about a result that is not released. Without `current`, only the result itself is looked at.
 pub(super) fn open(graded: &Graded, current: Option<&Current>) -> Vec<Open> {
     let is_waiting = |manual: bool| {
@@ -89,11 +100,10 @@ pub(super) fn open(graded: &Graded, current: Option<&Current>) -> Vec<Open> {
     ];
     let mut open: Vec<Open> = own.into_iter().filter_map(|(applies, open)| applies.then_some(open)).collect();
     open.extend(graded.submission.iter().flat_map(|submission| &submission.doubts));
-    let is_short = |one: &CriterionResult| !one.status.is_open() && one.points < one.max_points;
-    let has_lost = graded.is_zeroed() || graded.criteria.iter().any(is_short);
     let earns_nothing = graded.criteria.iter().all(|one| one.manual || one.points == 0.0);
     open.retain(|open| match open {
-        Open::LaterVersion | Open::Replaceable | Open::SlipDays => has_lost,
+        Open::LaterVersion | Open::Replaceable | Open::SlipDays => graded.has_lost_points(),
+        Open::NoRequest => graded.has_lost_points() || graded.digest.is_none(),
         Open::EarlierWork => earns_nothing,
         Open::LateDays => earns_nothing || graded.digest.is_none(),
         _ => true,
@@ -145,6 +155,7 @@ pub(super) fn open_after_release(
         // Repositories and courses are deleted after the term, but a mistake in a file may hide an edit.
         Open::UnknownCourse => current.is_some_and(|current| !current.is_deleted),
         Open::StaleMark | Open::StrandedMark | Open::Disputed => since != Since::Kept,
+        Open::StrayExtension | Open::EarlyExtension => since != Since::Kept,
         _ if since != Since::Same => false,
         Open::LateDays | Open::UnknownSlipDays => true,
         Open::NotFetched => false,

@@ -120,7 +120,7 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
         },
         Open::NoRequest | Open::EarlierWork => format!(
             "accept it with `grade collect --assignment {assignment} --student {student} --ref BRANCH && {again}`, \
-             or give no points with `grade release --out {out} --student {student} --anyway`"
+             or let the points stand with `grade release --out {out} --student {student} --anyway`"
         ),
         Open::LaterVersion => {
             format!(

@@ -190,8 +190,7 @@ impl Released {
 
     /// Whether `--anyway` has ended this wait for later work.
     pub fn has_ended(&self, wait: Open) -> bool {
-        matches!(wait, Open::LateDays | Open::SlipDays | Open::Replaceable)
-            && self.overrides.iter().any(|it| it.open.contains(&wait))
+        wait.is_a_wait() && self.overrides.iter().any(|it| it.open.contains(&wait))
     }
 
     pub fn since(&self, latest: &Graded) -> Since {

@@ -43,6 +43,11 @@ impl Rules<'_> {
         self.policy.is_running(self.days_late(time), self.max_points)
     }
 
+    /// Whether work that comes at `time` would take the place of work that is `days` late.
+    pub fn is_replaceable(&self, days: u32, time: Timestamp) -> bool {
+        (self.policy.replaces_on_time || !self.policy.covers(days)) && self.is_running(time)
+    }
+
     /// Whether work that comes at `time` is late, and slip days cover that.
     pub fn is_slipping(&self, time: Timestamp) -> bool {
         self.days_late(time) > 0 && self.policy.covers(self.days_late(time))

@@ -2,9 +2,9 @@
 
 use super::choice::Rules;
 use super::inspection::Inspection;
-use super::{COLLECTED, Course, Deciding, Group, teams};
+use super::{COLLECTED, Course, Deciding, Group};
 use crate::intake::source::git::{History, Mirror, Remote, Topic};
-use crate::intake::source::{self, HandIn, NotFetched, Place, Selection, ids};
+use crate::intake::source::{self, HandIn, NotFetched, Place, Selection};
 use crate::model::result::{Open, SlipDays, Submission};
 use crate::util::error::{OrTrouble, Trouble};
 use crate::util::log;
@@ -63,22 +63,12 @@ impl Collector<'_> {
         let progress = log::above(indicatif::ProgressBar::new(groups.len() as u64));
         let record = |group: &Group| self.course.own_file(group, "json");
         let records = groups.iter().chain(&self.course.groups).map(record).collect();
-        let run = Run { refresh, records, has_a_stray_extension: self.has_a_stray_extension(groups) };
+        let has_a_stray_extension = self.course.has_a_stray_extension(groups.iter().map(|group| &group.name));
+        let run = Run { refresh, records, has_a_stray_extension };
         let collect = |group| (self.collect(group, &run), progress.inc(1)).0;
         let everyone = pool.install(|| groups.par_iter().map(collect).collect());
         progress.finish_and_clear();
         Ok(everyone)
-    }
-
-    fn has_a_stray_extension(&self, groups: &[Group]) -> bool {
-        let course = self.course;
-        let known = BTreeSet::from_iter(groups.iter().chain(&course.groups).map(|group| ids::folded(&group.name)));
-        course.schedule.extended().any(|whose| {
-            !known.contains(whose)
-                && course.find(whose).is_none()
-                && course.stored_result(course.round(), &ids::safe(whose)).is_none()
-                && !teams::existed(whose, &course.folder.join(COLLECTED))
-        })
     }
 
     /// A failure is a [`Place::Nowhere`], so that the class goes on.

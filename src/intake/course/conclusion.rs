@@ -71,16 +71,22 @@ impl Inspection<'_> {
                 choice.passed_over.iter().chain(&head).any(|later| earns(later) && differs(later))
             };
             let is_replaceable = believed.as_ref().is_ok_and(|choice| {
-                let days = rules.days_late(rules.time(&choice.version));
-                rules.policy.replaces_on_time || days > 0 && !rules.policy.covers(days)
+                rules.is_replaceable(rules.days_late(rules.time(&choice.version)), Timestamp::now())
             });
+            let unrequested = believed.as_ref().ok().and_then(|choice| self.unrequested(record, &choice.version));
+            collected.notes.extend(unrequested.iter().map(|Version { commit, label, .. }| {
+                format!(
+                    "commit {:.10} of {label} came in time, but no pull request handed it in then",
+                    commit.to_string()
+                )
+            }));
             let doubts = [
-                (is_replaceable && rules.is_running(Timestamp::now()), Open::Replaceable),
+                (is_replaceable, Open::Replaceable),
                 (unsure.is_some_and(has_later_work), Open::EarlierWork),
                 (unsure.is_some() && rules.is_running(Timestamp::now()), Open::LateDays),
                 (is_elsewhere, Open::OtherBranch),
                 (is_unasked, Open::UnknownRequests),
-                (lacks_a_request && !is_elsewhere, Open::NoRequest),
+                ((lacks_a_request || unrequested.is_some()) && !is_elsewhere, Open::NoRequest),
                 (is_passed_over && rules.policy.is_unset(), Open::LaterVersion),
                 (believed.is_ok() && rules.is_slipping(Timestamp::now()), Open::SlipDays),
             ];
@@ -187,6 +193,20 @@ impl Inspection<'_> {
         let with_more = history.branches_with_more(|| history.topic(chosen.commit), Some(usual.commit));
         let versions = likely.into_iter().flatten().chain(with_more).flat_map(|tip| [in_time(&tip), Some(tip)]);
         versions.flatten().filter_map(rival).max_by_key(|(_, is_meant)| *is_meant)
+    }
+
+    /// Other work that the branch got after the pull request that was `chosen`, and no more days late.
+    fn unrequested(&self, record: &Record, chosen: &Version) -> Option<Version> {
+        let (Self { history, rules, .. }, repository) = (self, &self.mirror.repository);
+        chosen.request?;
+        let is_in_time = |version: &Version| {
+            let days = rules.days_late(version.earliest);
+            rules.policy.covers(days) || days <= rules.days_late(chosen.earliest)
+        };
+        let last = timeline::of_branch(record, repository).into_iter().rfind(is_in_time)?;
+        let is_older = repository.graph_descendant_of(chosen.commit, last.commit).unwrap_or(false);
+        let has_as_much = history.topic(last.commit) >= history.topic(chosen.commit);
+        (!is_older && has_as_much && history.work(last.commit) != history.work(chosen.commit)).then_some(last)
     }
 
     /// A request from a fork that has more than what was `chosen`. The roster may merely lack that account.

@@ -1,6 +1,7 @@
 //! Deadlines, and what it costs to miss them.
 
 use jiff::civil::{Date, DateTime, time};
+use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp, ToSpan, ZonedDateTime};
 use serde::de::Error as _;
@@ -138,6 +139,8 @@ pub fn later(at: &ZonedDateTime, days: u32) -> Option<ZonedDateTime> {
 pub fn parse(text: &str, zone: &TimeZone) -> Option<ZonedDateTime> {
     let text = text.trim();
     if let Ok(instant) = text.parse::<Timestamp>() {
+        let ends_the_day = Pieces::parse(text).ok()?.time() == Some(time(23, 59, 0, 0));
+        let instant = instant.checked_add(SignedDuration::from_secs(if ends_the_day { 59 } else { 0 })).ok()?;
         return Some(instant.to_zoned_datetime(zone.clone()));
     }
     let (date, clock) = text.split_once(['T', 't', ' ']).unwrap_or((text, "23:59"));

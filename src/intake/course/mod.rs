@@ -3,6 +3,7 @@
 // As in `source`, whose failures it passes on.
 #![allow(clippy::result_large_err)]
 
+mod allowances;
 mod choice;
 mod collect;
 mod conclusion;
@@ -175,12 +176,6 @@ fn has_the_name(graded: &Graded, name: &Option<String>) -> bool {
 }
 
 impl Course {
-    pub fn excuses(&self, graded: &Graded) -> bool {
-        let namesakes = self.students().filter(|one| graded.identity.is_some() && has_the_name(graded, &one.name));
-        let mut ids = namesakes.map(|one| &one.id).chain([&graded.student]);
-        ids.any(|id| self.settings.term.excused.has(id, &self.assignment))
-    }
-
     /// The name of the folder of `results` tells a round of resubmissions from the first hand-in.
     pub fn open(
         folder: &Path,

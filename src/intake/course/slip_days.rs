@@ -55,8 +55,11 @@ impl Course {
     /// How much of the budget the student's results have used so far, and the budget.
     pub fn slip_days_of(&self, student: &str) -> Option<(u32, u32)> {
         let budget = self.settings.late.slip_days.filter(|days| *days > 0)?;
-        let counted = self.schedule.in_order().into_iter().filter(|id| !self.settings.term.excused.has(student, id));
-        Some((counted.filter_map(|id| Some(self.stored_result(id, student)?.slip_days_used())).sum(), budget))
+        let counted = |id| self.stored_result(id, student).filter(|graded| !self.excuses_from(graded, id));
+        Some((
+            self.schedule.in_order().into_iter().filter_map(counted).map(|graded| graded.slip_days_used()).sum(),
+            budget,
+        ))
     }
 
     /// The earlier assignments whose use of slip days is not settled, for the student or their team.
@@ -96,6 +99,9 @@ impl Course {
         let Some(graded) = self.stored_result(assignment, &student.id) else {
             return term.not_handed_in.has(&student.id, assignment).then_some((0, 0));
         };
+        if self.excuses_from(&graded, assignment) {
+            return Some((0, 0));
+        }
         let counting = graded.submission.as_ref()?;
         let submission = graded.scoring.held.as_ref().and_then(|held| held.submission.as_deref()).unwrap_or(counting);
         let is_anothers =

@@ -46,6 +46,10 @@ fn listed(value: &toml::Value) -> impl Iterator<Item = String> {
 }
 
 impl ByStudent {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has(&self, student: &str, assignment: &str) -> bool {
         let own = self.0.iter().filter(|(id, _)| ids::folded(id.trim()) == ids::folded(student));
         own.flat_map(|(_, assignments)| listed(assignments)).any(|written| means(&written, assignment))

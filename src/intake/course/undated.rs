@@ -3,8 +3,10 @@
 use super::choice::Rules;
 use super::collect::{Collected, Collector, Run};
 use super::{Group, Lateness, renames};
-use crate::intake::source::{self, HandIn, NotFetched, Place, ids};
+use crate::intake::source::git::Topic;
+use crate::intake::source::{self, HandIn, NotFetched, Place};
 use crate::model::result::Open;
+use jiff::Timestamp;
 use jiff::civil::DateTime;
 
 impl Collector<'_> {
@@ -15,10 +17,15 @@ impl Collector<'_> {
         run: &Run,
         collected: &mut Collected,
     ) -> Result<(), NotFetched> {
-        // Grading will say why files cannot be read.
-        let Ok(files) = source::fetch(&HandIn::new("", None, group.place.clone()), self.selection) else {
-            return Ok(());
+        let now = Timestamp::now();
+        let files = source::fetch(&HandIn::new("", None, group.place.clone()), self.selection);
+        let may_lack_the_work = match &files {
+            Ok(files) => Topic::of_files(files, self.selection) < Topic::Ours || self.selection.asks_for_main(),
+            Err(why) => why.is_nothing(),
         };
+        collected.submission.doubts.extend((may_lack_the_work && rules.is_running(now)).then_some(Open::LateDays));
+        // Grading will say why files cannot be read.
+        let Ok(files) = files else { return Ok(()) };
         let path = self.course.own_file(group, "json");
         let digest = files.digest();
         if self.course.earlier_rounds(group).find_map(|graded| graded.digest).as_ref() == Some(&digest) {
@@ -40,7 +47,11 @@ impl Collector<'_> {
         let least = u32::from(is_surely_late).max(last).min(most);
         let cost = |days| rules.policy.cost(days, rules.max_points);
         let had_files_on_time = !record.on_time.is_empty() || record.files.values().any(|at| rules.days_late(*at) == 0);
-        let replaces_files = had_files_on_time && !rules.policy.covers(most) && cost(most) != cost(0);
+        // Where lateness is free nobody was asked about an earlier download's time, so its files passed for on time.
+        let is_undated =
+            matches!(group.place, Place::Members { .. }) && group.late_in_canvas.is_none() && first.is_none();
+        let passed_for_on_time = is_undated && !rules.policy.charges() && record.files.values().any(|at| *at < seen);
+        let replaces_files = (had_files_on_time || passed_for_on_time) && !rules.policy.covers(most);
         let replaces_an_attempt =
             (first == Some(0) && !rules.policy.covers(least) || replaces_files) && !rules.policy.replaces_on_time;
         // Late files must not take the place of what the student's repository had on time.
@@ -53,7 +64,7 @@ impl Collector<'_> {
             (rules.policy.penalty(u32::MAX) != (0.0, 0.0)).then_some(Open::NoDeadline)
         };
         let decision = record.decide(&digest, rules.deadline, doubt.is_some(), self.deciding);
-        let is_done = rules.deadline.is_none() || rules.days_late(jiff::Timestamp::now()) > 0;
+        let is_done = rules.deadline.is_none() || rules.days_late(now) > 0;
         self.course.record_members(group, &mut record, is_done);
         record.write(&path)?;
 
@@ -64,20 +75,20 @@ impl Collector<'_> {
             Some(Lateness::Days(days)) => days,
         };
         submission.doubts.extend(doubt.filter(|_| decision.is_none()));
-        submission.doubts.extend((!is_extended && self.may_be_extended(group)).then_some(Open::StrayExtension));
+        let student = &group.members[0];
+        let may_be_extended = group.is_elsewhere
+            && self.course.may_extend_under_another_id(
+                &student.id,
+                student.name.as_ref(),
+                group.late_in_canvas == Some(true),
+            );
+        let doubts = [
+            (may_be_extended && !is_extended, Open::StrayExtension),
+            (rules.is_replaceable(submission.days_late, now), Open::Replaceable),
+            (rules.is_slipping(now), Open::SlipDays),
+        ];
+        submission.doubts.extend(doubts.into_iter().filter_map(|(applies, doubt)| applies.then_some(doubt)));
         submission.decision = decision.map(|decision| decision.describe());
         Ok(())
-    }
-
-    /// A download names students by the LMS's numbers, and extensions often by the roster's ids.
-    fn may_be_extended(&self, group: &Group) -> bool {
-        let (student, is_number) = (&group.members[0], |id: &str| id.parse::<u64>().is_ok());
-        let may_be_theirs = |whose: &str| match self.course.find(whose).and_then(|(one, _)| one.name.as_ref()) {
-            Some(name) => student.name.as_ref().is_some_and(|own| ids::has_every_word(own, name)),
-            None => group.late_in_canvas == Some(true) && is_number(&student.id) && !is_number(whose),
-        };
-        group.is_elsewhere
-            && self.course.find(&student.id).is_none()
-            && self.course.schedule.extended().any(may_be_theirs)
     }
 }

@@ -92,6 +92,8 @@ pub struct Claim<'a> {
 /// The places of `claims`. One that seems to be someone else's becomes trouble, so that it earns and shows nothing.
 /// `pattern` is where the instructor's pattern would put somebody.
 pub fn vet(claims: Vec<Claim>, roster_folder: &Path, pattern: Option<&Place>) -> Vec<Place> {
+    let claims = claims.into_iter().map(|claim| Claim { place: claim.place.belonging_to(&claim.names), ..claim });
+    let claims = Vec::from_iter(claims);
     let locations: Vec<Option<Location>> = claims.iter().map(|claim| Location::of(&claim.place)).collect();
     let known = || claims.iter().zip(&locations).filter_map(|(claim, at)| Some((claim, at.as_ref()?)));
     let roster_folder = roster_folder.canonicalize().unwrap_or_else(|_| roster_folder.to_owned());

@@ -32,8 +32,8 @@ pub enum Place {
     ClassFolder(PathBuf),
     /// A source file, notebook or zip, with what it needs from beside it.
     File(PathBuf),
-    /// The same among other students' files.
-    ClassFile(PathBuf),
+    /// The same among other students' files, and the ids of those whose it is, unless its name is their id.
+    ClassFile(PathBuf, Vec<String>),
     /// One student's entries of a folder or zip that holds the whole class.
     Members {
         container: PathBuf,
@@ -115,9 +115,19 @@ impl HandIn {
 }
 
 impl Place {
+    /// A file that was mailed or listed lies among other people's, whatever it is called.
+    pub fn belonging_to(self, ids: &[impl ToString]) -> Self {
+        match self {
+            Self::File(path) | Self::ClassFile(path, _) => {
+                Self::ClassFile(path, ids.iter().map(ToString::to_string).collect())
+            }
+            place => place,
+        }
+    }
+
     pub fn origin(&self) -> String {
         match self {
-            Place::Folder(path) | Place::ClassFolder(path) | Place::File(path) | Place::ClassFile(path) => {
+            Place::Folder(path) | Place::ClassFolder(path) | Place::File(path) | Place::ClassFile(path, _) => {
                 path.display().to_string()
             }
             Place::Members { container, members } => {

@@ -42,7 +42,13 @@ pub fn folded(id: &str) -> String {
 
 /// Whatever the order of the given and family names, their case, accents and commas.
 pub fn same_name(a: &str, b: &str) -> bool {
-    !key(a).is_empty() && (key(a) == key(b) || words(a) == words(b))
+    // Canvas's download writes Ana Ng as `ngana`.
+    let is_turned = |whole: &str, name: &str| {
+        name.match_indices([' ', ',', '_']).any(|(at, _)| key(&name[at..]) + &key(&name[..at]) == whole)
+    };
+    let (key_a, key_b) = (key(a), key(b));
+    let may_be_turned = || key_a.len() == key_b.len() && (is_turned(&key_a, b) || is_turned(&key_b, a));
+    !key_a.is_empty() && (key_a == key_b || words(a) == words(b) || may_be_turned())
 }
 
 /// Whether `written` has each word of `name`, even if a download has run them together.

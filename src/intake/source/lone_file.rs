@@ -30,10 +30,17 @@ struct Surroundings<'a> {
     /// The files that could each be a hand-in, this one among them.
     hand_ins: Vec<(String, PathBuf)>,
     neighbours: Neighbours,
+    /// The ids of those whose file it is; empty if its own name tells their documents.
+    whose: &'a [String],
     selection: &'a Selection,
 }
 
-pub fn read(file: &Path, neighbours: Neighbours, selection: &Selection) -> Result<Snapshot, NotFetched> {
+pub fn read(
+    file: &Path,
+    neighbours: Neighbours,
+    whose: &[String],
+    selection: &Selection,
+) -> Result<Snapshot, NotFetched> {
     let (root, mut reader) = (file.parent().unwrap_or(Path::new(".")), Reader::new(&selection.limits));
     let name = folder::text(Path::new(file.file_name().unwrap_or_default()));
     let own = folder::entry(root, file, &name).filter(|entry| matches!(entry.content, Content::File { .. }));
@@ -47,18 +54,24 @@ pub fn read(file: &Path, neighbours: Neighbours, selection: &Selection) -> Resul
     let hand_ins = beside.iter().filter(is_a_hand_in).cloned().collect();
     let start = format::start_of(file);
     let is_source = format::kind(&name, &start) == Kind::Source;
-    let around = Surroundings { root, name: &name, is_source, beside, hand_ins, neighbours, selection };
+    // The student reads the note, so it does not name what may be a classmate's.
+    let doubt = (!documents_in_doubt(file, whose).is_empty())
+        .then(|| format!("documents beside {name} are read only if they have the student's id in their name"));
+    let whose = if says_whose(file, whose) { &[] } else { whose };
+    let around = Surroundings { root, name: &name, is_source, beside, hand_ins, neighbours, whose, selection };
     if infer::archive::is_zip(&start) && format::kind(&name, &start) == Kind::Archive {
         let mut snapshot = limited::unpack(Packed::OnDisk(file.into()), &[], &mut reader)?;
         for (path, bytes) in reader.read(around.documents(&[]), folder::load)?.files {
             snapshot.files.entry(path).or_insert(bytes);
         }
+        snapshot.notes.extend(doubt);
         return Ok(snapshot);
     }
     let (code, left_out) = around.with_includes(own)?;
     let documents = around.documents(&code);
     let is_passed_over = documents.is_empty() && around.all_documents().any(|(name, _)| name.contains('.'));
     let mut snapshot = reader.read([documents, code].concat(), folder::load)?;
+    snapshot.notes.extend(doubt);
     let what = "includes from outside the file's folder, or of another hand-in, are not read (grade a folder)";
     note(&mut snapshot.notes, what, &left_out);
     // A classmate's header is plainly not the work, and the course's are supplied.
@@ -74,6 +87,24 @@ pub fn read(file: &Path, neighbours: Neighbours, selection: &Selection) -> Resul
             .push(format!("the documents beside {name} are not named after it, so they are not read (grade a folder)"));
     }
     Ok(snapshot)
+}
+
+/// Whether the file or its folder is named after one of `whose`. Any classmate may have sent a `compact.cu` too.
+fn says_whose(file: &Path, whose: &[String]) -> bool {
+    let names = [file.file_stem(), file.parent().and_then(Path::file_name)];
+    let is_theirs = |name: &str| whose.iter().any(|id| ids::is_named_after(name, id));
+    whose.is_empty() || names.into_iter().flatten().any(|name| is_theirs(&name.to_string_lossy()))
+}
+
+/// The documents that are named after the file, and are left out since nothing says that they belong to `whose`.
+pub fn documents_in_doubt(file: &Path, whose: &[String]) -> Vec<String> {
+    let Some(root) = file.parent().filter(|_| !says_whose(file, whose)) else { return Vec::new() };
+    let own = folder::text(Path::new(file.file_name().unwrap_or_default()));
+    let is_in_doubt = |name: &String| {
+        let has = |word: &str| ids::is_named_after(kinds::stem(name), word);
+        Kind::of(name) == Kind::Document && *name != own && has(kinds::stem(&own)) && !whose.iter().any(|id| has(id))
+    };
+    folder::names(root).unwrap_or_default().into_iter().map(|(name, _)| name).filter(is_in_doubt).collect()
 }
 
 /// The documents beside a class's folder that are named after it.
@@ -121,6 +152,16 @@ impl Surroundings<'_> {
             && self.owner(file).is_some_and(|owner| owner.eq_ignore_ascii_case(id))
     }
 
+    /// `ana-2.md` is not Ana's if `ana-2.cu` lies beside it.
+    fn is_the_students(&self, file: &str) -> bool {
+        let others =
+            || self.hand_ins.iter().map(|(name, _)| kinds::stem(name)).filter(|it| *it != kinds::stem(self.name));
+        self.whose.iter().any(|id| {
+            let owner = ids::owner(kinds::stem(file), others().chain([id.as_str()]));
+            owner.is_some_and(|owner| owner.eq_ignore_ascii_case(id))
+        })
+    }
+
     fn load(&self, path: &Path) -> Vec<u8> {
         folder::load(&path, self.selection.limits.file_bytes).unwrap_or_default()
     }
@@ -145,6 +186,9 @@ impl Surroundings<'_> {
         };
         let is_alone = self.neighbours == Neighbours::Own && self.is_source && !self.hand_ins.iter().any(is_a_rival);
         let belongs = |name: &str| {
+            if !self.whose.is_empty() {
+                return self.is_the_students(name);
+            }
             self.is_named_after(name, self.name) || (is_alone && kinds::listed(WRITE_UP_NAMES, &key(kinds::stem(name))))
         };
         let documents = self.all_documents().filter(|(name, _)| belongs(name));

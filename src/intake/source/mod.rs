@@ -31,7 +31,7 @@ pub use focus::mentions_entry;
 pub use hand_in::{HandIn, Member, Place};
 pub use limited::{Search, Unpacking};
 pub use listing::{NOT_READ, SizeLimits};
-pub use lone_file::documents_beside;
+pub use lone_file::{documents_beside, documents_in_doubt};
 pub use roster::{Roster, Student, roster};
 
 use crate::model::evidence::{Finding, Reason};
@@ -170,8 +170,8 @@ fn read(place: &Place, selection: &Selection) -> Result<Snapshot, NotFetched> {
         Place::ClassFolder(path) => {
             lone_file::with_documents(git::local::class_entry(path, selection)?, path, selection)
         }
-        Place::File(path) => lone_file::read(path, lone_file::Neighbours::Own, selection),
-        Place::ClassFile(path) => lone_file::read(path, lone_file::Neighbours::Classmates, selection),
+        Place::File(path) => lone_file::read(path, lone_file::Neighbours::Own, &[], selection),
+        Place::ClassFile(path, whose) => lone_file::read(path, lone_file::Neighbours::Classmates, whose, selection),
         Place::Members { container, members } => class::read_members(container, members, selection),
         Place::Remote(remote) => git::fetch(remote, selection),
         Place::Commit { repository, commit, label, .. } => git::local::commit(repository, commit, label, selection),

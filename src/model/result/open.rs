@@ -46,7 +46,7 @@ pub enum Open {
     UnknownTime,
     /// Work counts once it is in a pull request, and the host was not asked for them.
     UnknownRequests,
-    /// The branch has code, and no pull request hands it in.
+    /// The branch has code, or newer code than a pull request that loses points, and no request hands it in.
     NoRequest,
     /// Another branch than the course's seems to hold what the student meant to hand in.
     OtherBranch,
@@ -175,6 +175,11 @@ impl Open {
             Self::WriteUp => "the write-up is missing, short or unreadable, and a person has to look",
             Self::ChangeHeld => "the points have changed since the release",
         }
+    }
+
+    /// It only waits for work that the student may yet hand in late.
+    pub fn is_a_wait(self) -> bool {
+        matches!(self, Self::LateDays | Self::SlipDays | Self::Replaceable)
     }
 
     /// The instructor's decision on lateness settles it.

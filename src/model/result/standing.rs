@@ -69,6 +69,11 @@ impl Graded {
         open.contains(&Open::NotInClass) || open.contains(&Open::Excused) || *open == [Open::NotResubmitted]
     }
 
+    /// For what the work is, and not for when it came.
+    pub fn has_lost_points(&self) -> bool {
+        self.is_zeroed() || self.criteria.iter().any(|one| !one.status.is_open() && one.points < one.max_points)
+    }
+
     pub fn days_late(&self) -> u32 {
         self.submission.as_ref().map_or(0, |submission| submission.days_late)
     }

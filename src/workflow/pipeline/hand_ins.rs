@@ -4,7 +4,7 @@ use super::Pipeline;
 use crate::gradebook::report::escape;
 use crate::gradebook::results::{Accepted, Moved, Person};
 use crate::intake::course::{Collected, Collector, Group, Refresh};
-use crate::intake::source::{self, HandIn, NotFetched, Selection, ids};
+use crate::intake::source::{self, HandIn, NotFetched, Place, Selection, ids};
 use crate::model::identity::Identity;
 use crate::model::result::{Graded, Submission};
 use crate::model::snapshot::Snapshot;
@@ -160,6 +160,10 @@ impl Candidate {
         is_id_given: bool,
     ) -> Result<(Graded, Option<Snapshot>), Error> {
         let (mut label, fetched) = (self.label(), source::fetch(&self.hand_in, selection));
+        // The instructor has chosen these files, as with `--ref`, so no later ones take their place.
+        if is_id_given && matches!(self.hand_in.place, Place::Folder(_) | Place::ClassFile(..)) {
+            label.submission.iter_mut().for_each(|submission| submission.doubts.retain(|doubt| !doubt.is_a_wait()));
+        }
         // A name was only looked up by that id, so it proves nothing.
         let person = Person { name: None, ..label.person(&fetched) };
         if !is_id_given && let Some(origin) = pipeline.store.decided_for_another(&person)? {

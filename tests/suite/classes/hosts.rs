@@ -155,3 +155,35 @@ fn the_hosts_times_count_and_not_the_commit_dates() {
     assert_has(&collect(80), &[&second[..10], "1 day late"]);
     assert_nowhere(&root.path().join("collected"), TOKEN);
 }
+
+#[test]
+fn work_that_is_pushed_in_time_after_a_merged_request_holds_a_result_that_loses_points() {
+    use crate::gate::{Course, GRADE, RIGHT, WRONG};
+    let course = Course::new();
+    let mut answers = std::collections::BTreeMap::new();
+    for (id, merged, then) in [("ana", WRONG, RIGHT), ("ben", RIGHT, WRONG)] {
+        let repository = Repository::new(course.path("host/cuda").join(id), "dev");
+        let [first, second] = [merged, then].map(|code| repository.commit_at(&[("kernel.cu", code)], hours_ago(500)));
+        repository.git(&["update-ref", "refs/pull/1/head", &first]);
+        let push =
+            |commit: &str, hours| json!({ "ref": "refs/heads/dev", "after": commit, "timestamp": hours_ago(hours) });
+        answers.insert(format!("GET /repos/cuda/{id}/activity"), json!([push(&second, 60), push(&first, 90)]));
+        answers.insert(format!("GET /repos/cuda/{id}/pulls"), json!([github_request(1, "dev", "merged", &first, 80)]));
+    }
+    let server = Server::start(move |asked| answers.get(&asked.route).cloned().map_or(Reply::status(404), Reply::json));
+    let settings = format!(
+        "version = 1\nrepository = 'file://{0}/cuda/{{id}}'\ntime_zone = 'UTC'\nhand_in = 'pull_request'\nbranch = 'dev'\n\
+         deadlines.sq = {1}\nhost = {{ kind = 'github', url = 'file://{0}', api = '{2}', token_env = 'TEST_TOKEN' }}",
+        course.path("host").display(),
+        hours_ago(50),
+        server.url
+    );
+    write(&course.path(""), &[("course.toml", &settings), ("roster.csv", "id\nana\nben")]);
+    let run = |arguments| grade(&course.path(""), arguments, &[("TEST_TOKEN", TOKEN)]).expect(0);
+    run(GRADE);
+    course.assert_open("ana", "no pull request hands it in");
+    assert_eq!(course.exported("ben"), Some(4.0));
+    run("collect --assignment sq --student ana --ref dev");
+    run(GRADE);
+    assert_eq!(course.exported("ana"), Some(4.0));
+}

@@ -3,6 +3,7 @@
 mod changes;
 mod deadlines;
 mod defaults;
+mod downloads;
 mod grades;
 mod leaks;
 mod rows;

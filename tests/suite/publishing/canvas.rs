@@ -4,6 +4,7 @@ use super::canvas_server::Canvas;
 use super::{Class, assert_lacks, regraded};
 use crate::classes::kit::{assert_has, write};
 use crate::classes::server::{Reply, Server};
+use grade::internals::model::identity::{IdKind, Identity};
 use grade::internals::model::result::{Graded, Submission};
 use serde_json::json;
 
@@ -133,6 +134,25 @@ fn canvas_charges_for_the_time_after_an_extension() {
     assert_has(&class.run(&canvas.command("--send")).expect(0).out, &["Sent: 0"]);
     let seconds_late = canvas.state().students[0].seconds_late;
     assert_eq!((seconds_late, canvas.scores()[0]), (3600, Some(9.0)));
+}
+
+#[test]
+fn a_grade_is_not_sent_for_an_upload_that_a_newer_one_has_replaced() {
+    let (canvas, class) = (Canvas::start(&PEOPLE), Class::new("repos", "", "id"));
+    for (id, name) in [("100", "ngana"), ("101", "ottben"), ("102", "leecy")] {
+        class.add(id, |graded| {
+            (graded.name, graded.origin) = (Some(name.into()), format!("download/{name}_{id}_501_scan.cu"));
+            graded.identity = Some(Identity { kind: IdKind::CanvasUser, id: id.into() });
+        });
+    }
+    class.run("release").expect(0);
+    canvas.state().students[0].uploads = vec![500, 501];
+    canvas.state().students[1].uploads = vec![502];
+    canvas.state().students[2].submitted_at = Some("2100-01-01T00:00:00Z");
+    assert_has(&class.run(&canvas.command("--send")).expect(2).err, &["101, 102: Canvas has a newer upload"]);
+    assert_eq!(canvas.scores(), [Some(14.0), None, None, None]);
+    class.run(&canvas.command("--send --student 101 --overwrite")).expect(0);
+    assert_eq!(canvas.scores(), [Some(14.0), Some(14.0), None, None]);
 }
 
 #[test]

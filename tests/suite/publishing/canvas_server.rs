@@ -16,6 +16,8 @@ pub struct Student {
     pub is_late: bool,
     pub seconds_late: u64,
     pub submitted_at: Option<&'static str>,
+    /// The ids of the latest attempt's files.
+    pub uploads: Vec<u64>,
     pub is_locked: bool,
     /// Each with its author.
     pub comments: Vec<(u64, String)>,
@@ -83,6 +85,7 @@ impl State {
             "user_id": 100 + at, "score": one.entered.map(|points| points - deducted.unwrap_or(0.0)), "points_deducted": deducted,
             "grader_id": one.grader, "excused": one.is_excused.then_some(true), "missing": one.is_missing, "late": one.is_late,
             "seconds_late": one.seconds_late, "submitted_at": one.submitted_at,
+            "attachments": Vec::from_iter(one.uploads.iter().map(|id| json!({ "id": id }))),
         });
         if with_comments {
             let comments = one.comments.iter().enumerate();

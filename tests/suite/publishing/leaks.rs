@@ -46,6 +46,17 @@ fn a_repository_that_others_can_read_gets_nothing() {
 }
 
 #[test]
+fn without_usernames_an_unknown_admin_may_be_a_classmate() {
+    let forge = Forge::start("gitlab", &["s7"]);
+    let class = forge.class("", "id\ns7");
+    class.add("s7", |_| {});
+    class.run("release").expect(0);
+    forge.change("s7", |repository| repository.readers = vec![("nickname".into(), true), ("friend".into(), true)]);
+    assert_has(&class.run("publish --send").expect(2).err, &["s7: accounts that the course does not know", "friend"]);
+    assert_eq!(forge.writes(), 0);
+}
+
+#[test]
 fn a_rosters_cell_leads_neither_feedback_nor_the_token_elsewhere() {
     let (forge, elsewhere) =
         (Forge::start("github", &["ana", "cy-dee", "stranger"]), Server::start(|_| Reply::status(404)));

@@ -52,6 +52,8 @@ pub struct Submission {
     pub late: Option<bool>,
     pub seconds_late: Option<f64>,
     pub submitted_at: Option<jiff::Timestamp>,
+    /// The files of the latest attempt.
+    attachments: Option<Vec<Id>>,
     #[serde(default)]
     pub submission_comments: Vec<Comment>,
 }
@@ -69,6 +71,17 @@ struct Id {
 }
 
 impl Submission {
+    /// Whether `entry` is from Canvas's download, and the student has handed in again since. An entry's name has
+    /// their id and then that of the upload.
+    pub fn has_replaced(&self, entry: &str, graded_at: jiff::Timestamp) -> bool {
+        let Some((_, rest)) = entry.split_once(&format!("_{}_", self.user_id)) else { return false };
+        let upload = rest.split('_').next().and_then(|id| id.parse::<u64>().ok());
+        match (upload, self.attachments.as_deref()) {
+            (Some(upload), Some(files @ [_, ..])) => files.iter().all(|file| file.id != upload),
+            _ => self.submitted_at > Some(graded_at),
+        }
+    }
+
     /// The grade as it was given.
     pub fn entered(&self) -> Option<f64> {
         Some(self.score? + self.points_deducted.unwrap_or(0.0))

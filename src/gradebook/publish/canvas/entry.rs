@@ -9,8 +9,10 @@ use crate::gradebook::gate::Outgoing;
 use crate::gradebook::publish::Step;
 use crate::gradebook::publish::outbox::Letter;
 use crate::intake::course::Course;
+use crate::model::identity::IdKind;
 use crate::model::result::{Rule, number};
 use crate::util::error::{Error, Trouble};
+use crate::util::text::file_name;
 
 #[derive(Default)]
 pub struct Entry {
@@ -89,6 +91,14 @@ impl Entry {
         let sets_grade = !has_it
             || has_deducted && judged.is_some() && !is_told_so
             || comment.is_some() && old.map(number) != Some(number(grade));
+        let is_replaced = result.id_kind() == Some(IdKind::CanvasUser)
+            && submission.has_replaced(file_name(letter.origin()), result.graded_at);
+        if is_replaced && (sets_grade || comment.is_some()) && !book.choices.overwrites {
+            return Err(Error::usage(
+                "Canvas has a newer upload than the one that was graded; download, grade and release again, or add \
+                 --overwrite to send this grade",
+            ));
+        }
         Ok(Self { grade, is_excused: false, sets_grade, old, is_late, seconds_late, comment })
     }
 

@@ -69,7 +69,7 @@ impl People {
         let unknown = group.members.iter().filter(|one| login(one) == plain(&one.id) && !reads(one)).count();
         let counts = others.iter().filter(|reader| unknown > 0 || !reader.is_admin);
         let strangers = Vec::from_iter(counts.map(|reader| reader.login.as_str()));
-        if strangers.len() > unknown && others.iter().any(|reader| !reader.is_admin) {
+        if strangers.len() > unknown {
             return refuse(format!(
                 "accounts that the course does not know can read the repository ({}); list markers as `staff` under [host] \
                  in course.toml, and give students a `username` in the roster",

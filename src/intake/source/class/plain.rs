@@ -26,7 +26,7 @@ pub fn entries(container: &Path, tops: &[&Top]) -> Entries {
     let hand_in = |(top, companions): (&&Top, Vec<Member>)| {
         let place = match (container.is_dir(), top.is_folder) {
             (true, true) => Place::ClassFolder(container.join(&top.path)),
-            (true, false) => Place::ClassFile(container.join(&top.path)),
+            (true, false) => Place::ClassFile(container.join(&top.path), Vec::new()),
             (false, _) => {
                 Place::Members { container: container.to_owned(), members: [vec![member(top)], companions].concat() }
             }

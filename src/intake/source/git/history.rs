@@ -63,6 +63,10 @@ pub(super) fn may_hold_work(files: &Snapshot, selection: &Selection) -> bool {
 }
 
 impl Topic {
+    pub fn of_files(files: &Snapshot, selection: &Selection) -> Self {
+        topic_of(files, selection)
+    }
+
     pub(super) fn of(place: Place, selection: &Selection) -> Self {
         Reading::of(place, selection).topic
     }

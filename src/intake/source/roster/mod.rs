@@ -72,7 +72,7 @@ impl Place {
         if !path.exists() && git::is_url(repository) {
             Self::Remote(Remote::new(repository))
         } else if path.is_file() && format::kind_on_disk(&path).can_be_a_hand_in() {
-            Self::ClassFile(path)
+            Self::ClassFile(path, Vec::new())
         } else if path.is_dir() && !git::local::is_repository(&path) {
             Self::ClassFolder(path)
         } else {
