@@ -3,7 +3,7 @@
 use crate::util::error::Trouble;
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const NAMED_AS_UNREAD: usize = 5;
 
@@ -18,6 +18,9 @@ pub struct Snapshot {
     pub notes: Vec<String>,
     /// What may hold the work and could not be read, by its path.
     pub unread: BTreeMap<String, Unread>,
+    /// The files that are not this assignment's work, and are here only for functions that it takes from them.
+    #[serde(default)]
+    pub borrowed: BTreeSet<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,11 @@ impl Snapshot {
             hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
         }
         hasher.finalize().to_hex()[..32].to_owned()
+    }
+
+    pub fn without_borrowed(mut self) -> Self {
+        std::mem::take(&mut self.borrowed).iter().for_each(|path| drop(self.files.remove(path)));
+        self
     }
 
     /// Whether `path` is a file or a folder.

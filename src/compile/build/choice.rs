@@ -6,30 +6,24 @@ use crate::util::lex::Given;
 use crate::util::text::file_name;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 
-const SPARE_WORDS: &[&str] = &[
+const BACKUP_WORDS: &[&str] = &[
     "old",
     "bak",
     "backup",
     "backups",
     "orig",
-    "kopie",
-    "copia",
-    "copie",
     "tmp",
-    "scratch",
     "draft",
     "unused",
     "archive",
     "broken",
-    "starter",
-    "skeleton",
-    "checkpoint",
-    "checkpoints",
     "previous",
     "deprecated",
 ];
+/// Students also finish their work under these.
+const SPARE_WORDS: &[&str] =
+    &["kopie", "copia", "copie", "scratch", "starter", "skeleton", "checkpoint", "checkpoints"];
 const BUILD_FOLDERS: &[&str] = &["build", "x64", "debug", "release", "obj", "out", ".vs", ".history"];
 const GENERATED: &[&str] = &["cmakefiles/", "__macosx/", "/._", ".cudafe1.", ".fatbin.c", ".reg.c", "tmpxft_"];
 
@@ -41,14 +35,30 @@ pub fn is_spare(path: &str) -> bool {
         stem.starts_with("copy of") || stem.contains(" copy") || stem.contains("(copy") || stem.ends_with("_copy");
     is_copy
         || is_numbered(&path)
-        || path.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| SPARE_WORDS.contains(&word))
+        || is_backup(&path)
+        || has_word(&path, SPARE_WORDS)
         || path.rsplit('/').skip(1).any(|folder| BUILD_FOLDERS.contains(&folder) || folder.starts_with("cmake-build"))
 }
 
-/// A browser calls the second download of `scan.cu` `scan (1).cu`, so that may well be the newer one.
-pub fn is_numbered(path: &str) -> bool {
+/// Its name says that it is not the last version.
+pub fn is_backup(path: &str) -> bool {
+    has_word(&path.to_lowercase(), BACKUP_WORDS)
+}
+
+fn has_word(path: &str, words: &[&str]) -> bool {
+    path.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| words.contains(&word))
+}
+
+/// A browser calls the second download of `scan.cu` `scan (1).cu`.
+fn is_numbered(path: &str) -> bool {
     let stem = file_name(path).split('.').next().unwrap_or_default();
     stem.strip_suffix(')').is_some_and(|rest| rest.ends_with(|letter: char| letter.is_ascii_digit()))
+}
+
+/// A file's stem without such a number, and its extension.
+pub fn unnumbered(path: &str) -> (&str, &str) {
+    let (stem, extension) = file_name(path).split_once('.').unwrap_or((file_name(path), ""));
+    (stem.rsplit_once('(').filter(|_| is_numbered(path)).map_or(stem, |(bare, _)| bare.trim_end()), extension)
 }
 
 /// How many folders two paths start with alike, and then how few more the first has.
@@ -64,8 +74,10 @@ pub struct Candidate<'a> {
     pub closure: Vec<(&'a str, &'a Source)>,
     pub standing: Standing,
     /// A header, or a file that another includes, may not be meant to be compiled alone.
-    is_part: bool,
+    pub is_part: bool,
     entries: usize,
+    /// What a borrowed file is never asked for: the entries and `main`.
+    withheld: Vec<&'a str>,
 }
 
 /// How sure it is that a file is the student's answer. A broken file is never passed over for a lesser one.
@@ -76,8 +88,8 @@ pub struct Standing {
     is_own: bool,
     /// A starter's empty functions have no kernels, even after an edit.
     has_cuda: bool,
-    /// In a notebook, the last cell is the student's last word. The second number tells notebooks apart.
-    cell: Option<(u32, u64)>,
+    /// In a notebook, the last cell is the student's last word.
+    cell: Option<u32>,
     in_build_file: bool,
     named_like_header: bool,
 }
@@ -87,17 +99,12 @@ impl Standing {
     pub fn ties_with(self, other: Self) -> bool {
         Self { named_like_header: other.named_like_header, ..self } == other
     }
-
-    /// Nor does a cell's number, beside a plain file or another notebook.
-    pub fn differs_by_notebook(self, other: Self) -> bool {
-        let parts = |it: Self| ((it.is_regular, it.is_own, it.has_cuda), it.cell.map(|(_, notebook)| notebook));
-        parts(self).0 == parts(other).0 && parts(self).1 != parts(other).1
-    }
 }
 
 impl Candidate<'_> {
     pub fn definition(&self, word: &str) -> Option<(&str, u32)> {
-        self.closure.iter().find_map(|(path, source)| Some((*path, *source.index.definitions.get(word)?)))
+        let found = self.closure.iter().find_map(|(path, source)| Some((*path, *source.index.definitions.get(word)?)));
+        found.filter(|_| !self.withheld.contains(&word))
     }
 
     /// Those of the definitions of `word`.
@@ -116,7 +123,7 @@ impl Candidate<'_> {
     }
 
     pub fn mentions(&self, word: &str) -> bool {
-        self.closure.iter().any(|(_, source)| source.index.words.contains_key(word))
+        !self.withheld.contains(&word) && self.closure.iter().any(|(_, source)| source.index.words.contains_key(word))
     }
 
     pub fn includes(&self, file: &str) -> bool {
@@ -129,6 +136,10 @@ impl Candidate<'_> {
 
     pub fn is_own(&self) -> bool {
         self.standing.is_own
+    }
+
+    pub fn has_cuda(&self) -> bool {
+        self.standing.has_cuda
     }
 
     pub fn is_header(&self) -> bool {
@@ -148,20 +159,21 @@ pub fn candidates<'a>(context: &'a BuildContext) -> Vec<Candidate<'a>> {
     let files =
         tree.files.keys().filter(|path| (source::is_unit(path) || source::is_header(path)) && !is_generated(path));
     let candidates = files.map(|file| {
-        let closure = tree.closure(file);
+        let (closure, is_borrowed) = (tree.closure(file), request.snapshot.borrowed.contains(file));
         let standing = Standing {
-            is_regular: !is_spare(file),
-            is_own: closure.iter().any(|(path, _)| !is_given(path)),
+            is_regular: !is_spare(file) && !is_borrowed,
+            is_own: !is_borrowed && closure.iter().any(|(path, _)| !is_given(path)),
             has_cuda: closure.iter().any(|(_, source)| source.index.has_cuda),
-            cell: file.split_once(".cells/cell-").and_then(|(notebook, rest)| {
-                Some((rest.split('/').next()?.parse().ok()?, rustc_hash::FxBuildHasher.hash_one(notebook)))
-            }),
+            cell: file.split_once(".cells/cell-").and_then(|(_, rest)| rest.split('/').next()?.parse().ok()),
             in_build_file: tree.project.sources.contains(&file_name(file).to_lowercase()),
             named_like_header: closure
                 .iter()
                 .any(|(path, _)| source::is_unit(path) && request.headers.keys().any(|it| stem(it) == stem(path))),
         };
-        let mut candidate = Candidate { file, closure, standing, is_part: included.contains(file), entries: 0 };
+        let entries = request.entries.iter().map(|entry| super::names::identifier(entry));
+        let withheld = entries.chain(["main"]).filter(|_| is_borrowed).collect();
+        let is_part = included.contains(file);
+        let mut candidate = Candidate { file, closure, standing, is_part, entries: 0, withheld };
         candidate.entries =
             request.entries.iter().filter(|entry| candidate.defines(super::names::identifier(entry))).count();
         candidate

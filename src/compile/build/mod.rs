@@ -97,7 +97,7 @@ pub struct Build {
     /// Some were not built: backups, or too many.
     pub has_more_programs: bool,
     pub interface: Interface,
-    /// For an entry, another file that defines it and could as well be the student's answer.
+    /// For an entry, a file that was left out of its build and could as well be the student's answer.
     pub ties: BTreeMap<String, String>,
     /// Two builds with the same digest run the same code.
     pub code: blake3::Hash,

@@ -177,11 +177,15 @@ pub fn narrow(snapshot: &mut Snapshot, selection: &Selection) -> Result<(), NotF
     let mut dropped: BTreeSet<String> = foreign.into_iter().flat_map(|(_, paths)| paths).cloned().collect();
     keep_included(snapshot, &mut dropped);
     names.retain(|name| dropped.iter().any(|path| path.starts_with(name)));
-    let has_a_program = dropped.iter().any(|path| is_program(path, &snapshot.files[path], selection));
+    let may_be_the_work = |path: &str, bytes: &[u8]| {
+        let has_an_entry = !defined_in(path, bytes, &selection.entries).is_empty() && !selection.given.has(bytes);
+        has_an_entry || is_program(path, bytes, selection)
+    };
+    let has_work = dropped.iter().any(|path| may_be_the_work(path, &snapshot.files[path]));
     snapshot.files.retain(|path, _| !dropped.contains(path));
     let (assignment, mut compiled) =
         (&selection.assignment, snapshot.files.iter().filter(|it| kinds::is_compiled(it.0)));
-    if has_a_program && compiled.clone().all(|(_, bytes)| selection.given.has(bytes)) {
+    if has_work && compiled.clone().all(|(_, bytes)| selection.given.has(bytes)) {
         return Err(NotFetched::misnamed(&names.join(", "), assignment));
     } else if !names.is_empty() && compiled.next().is_none() {
         return Err(NotFetched::nothing(format!("there is {}, but no code for {assignment}", names.join(", "))));
@@ -293,6 +297,16 @@ mod tests {
         };
         assert!(narrowed(true, "f").is_misnamed() && narrowed(false, "main").is_misnamed());
         assert!(narrowed(false, "f").is_nothing());
+    }
+
+    #[test]
+    fn work_under_another_number_beside_the_starter_is_no_missing_hand_in() {
+        let file = |path: &str, text: &str| (path.to_owned(), text.as_bytes().to_vec());
+        let starter = BTreeMap::from([file("04/a.cu", "int f() {}")]);
+        let given = crate::util::lex::Given::new(&starter, &BTreeMap::new());
+        let selection = Selection { assignment: "04".into(), entries: vec!["f".into()], given, ..Selection::default() };
+        let files = starter.into_iter().chain([file("lab3/a.cu", "int f() { return 1; }")]).collect();
+        assert!(narrow(&mut Snapshot { files, ..Snapshot::default() }, &selection).unwrap_err().is_misnamed());
     }
 
     #[test]

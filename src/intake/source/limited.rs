@@ -2,7 +2,7 @@
 
 use super::archive::{self, Archive};
 use super::listing::{Reader, SizeLimits, Spent};
-use super::{NotFetched, Selection, focus, recover, unread};
+use super::{NotFetched, Selection, borrowed, focus, recover, unread};
 use crate::model::snapshot::Snapshot;
 use crate::util::apart::{self, Parser};
 use crate::util::error::Trouble;
@@ -103,11 +103,14 @@ impl Parser for Search {
     fn parse(self, files: &[&[u8]]) -> Fetched {
         let (mut snapshot, selection) = (self.snapshot, &self.selection);
         snapshot.files.values_mut().zip(files).for_each(|(place, bytes)| *place = bytes.to_vec());
+        let all = snapshot.files.keys().cloned().zip(files.iter().copied()).collect();
         super::own_folder::confine(&mut snapshot, selection);
         recover::work(&mut snapshot, selection);
         let narrowed = focus::narrow(&mut snapshot, selection);
         unread::settle(&mut snapshot, selection)?;
-        narrowed.map(|()| snapshot)
+        narrowed?;
+        borrowed::restore(&mut snapshot, all, selection);
+        Ok(snapshot)
     }
 
     fn files_in(fetched: &mut Fetched) -> Vec<&mut Vec<u8>> {

@@ -4,6 +4,7 @@
 #![allow(clippy::result_large_err, clippy::large_enum_variant)]
 
 mod archive;
+mod borrowed;
 mod claims;
 mod class;
 mod focus;

@@ -24,6 +24,18 @@ pub struct Assembled {
     pub edited: Tree,
 }
 
+impl Assembled {
+    /// What the hand-in borrows from other assignments stands in for none of this one's files.
+    pub fn of(project: &Project, starter: &Tree, hand_in: &Snapshot) -> Self {
+        let mut assembled = assemble(project, starter, &hand_in.clone().without_borrowed().files);
+        for path in hand_in.borrowed.iter().filter(|path| !project.course_files.contains_key(*path)) {
+            assembled.snapshot.files.insert(path.clone(), hand_in.files[path].clone());
+            assembled.snapshot.borrowed.insert(path.clone());
+        }
+        assembled
+    }
+}
+
 pub fn is_source_or_header(path: &str) -> bool {
     Kind::of(path) <= Kind::Header
 }
@@ -99,6 +111,13 @@ pub fn assemble(project: &Project, starter: &Tree, handed_in: &Tree) -> Assemble
     Assembled { snapshot: Snapshot { files, ..Snapshot::default() }, own, overruled, edited }
 }
 
+fn published<'a>(project: &'a Project, path: &str) -> Option<&'a Vec<u8>> {
+    match &project.key {
+        Key::Solution(solution) => solution.get(path),
+        Key::Recorded(_) => None,
+    }
+}
+
 /// Beside a file of the expected name, another exercise's program or the course's published solution is not the work.
 fn drop_bystanders(project: &Project, starter: &Tree, files: &mut Tree) {
     let is_expected = |file: &str| project.spec.student_files.iter().any(|expected| likeness(expected, file) > 0);
@@ -106,23 +125,24 @@ fn drop_bystanders(project: &Project, starter: &Tree, files: &mut Tree) {
     for (path, original) in project.spec.student_files.iter().filter_map(|path| starter.get_key_value(path)) {
         let Some((_, named)) = files.iter().find(|(file, _)| likeness(file, path) > 0) else { continue };
         let is_the_program = has_main(named) && !is_same(path, original, named);
-        let published = match &project.key {
-            Key::Solution(solution) => solution.get(path),
-            Key::Recorded(_) => None,
-        };
         files.retain(|file, bytes| {
             let is_another = || is_the_program && has_main(bytes) && !stem(file).contains(stem(path));
             let is_free =
                 is_source_or_header(file) && !is_expected(file) && !parts.contains(&file_name(file).to_lowercase());
-            !(is_free && (published == Some(bytes) || is_another()))
+            !(is_free && (published(project, path) == Some(bytes) || is_another()))
         });
     }
 }
 
-/// Settles what is built for one of the student's files, if the hand-in has no work of that name.
+/// Settles what is built for one of the student's files. The starter's copy gives way to work.
 fn stand_in(project: &Project, path: &str, original: &[u8], own: &[String], files: &mut Tree) {
     let is_expected = |file: &&String| project.spec.student_files.iter().any(|expected| likeness(expected, file) > 0);
-    if own.iter().any(|file| likeness(file, path) > 0) {
+    let named = Vec::from_iter(own.iter().filter(|file| likeness(file, path) > 0));
+    if !named.is_empty() {
+        let is_unique = project.spec.student_files.iter().filter(|other| likeness(other, path) > 0).count() == 1;
+        if is_unique && named.iter().all(|file| files.get(*file) != published(project, path)) {
+            files.retain(|file, _| likeness(file, path) == 0 || named.contains(&file));
+        }
         return;
     }
     // Whoever works in the given files, and hands this one in untouched, has added the others.

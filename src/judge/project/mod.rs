@@ -31,6 +31,7 @@ use crate::model::evidence::{Finding, Reason};
 use crate::model::snapshot::Snapshot;
 use crate::util::error::Error;
 use crate::util::scratch::Scratch;
+use assemble::Assembled;
 use overruled::Edited;
 use run::TestRun;
 use std::cell::OnceCell;
@@ -73,7 +74,7 @@ impl Judge<'_> {
 
     pub(super) fn judge_project(&self, project: &Project, snapshot: &Snapshot) -> Result<Judgement, Error> {
         let answers = self.project_answers(project)?;
-        let (assembled, folder) = (assemble::assemble(project, &self.plan.starter, &snapshot.files), Scratch::new()?);
+        let (assembled, folder) = (Assembled::of(project, &self.plan.starter, snapshot), Scratch::new()?);
         let (entry, mut build) =
             build(self, project, &assembled.snapshot, answers.seed, Sharing::Reuse(&answers.compiled), &folder)?;
         // An untouched starter ties with any other `main` among the course's files.

@@ -8,8 +8,7 @@ use crate::util::files::{self, Format};
 use crate::workflow::pipeline::{Label, Pipeline};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 const SETTINGS: &str = "settings";
@@ -44,6 +43,8 @@ struct Archived {
     notes: Vec<String>,
     #[serde(default)]
     unread: BTreeMap<String, Unread>,
+    #[serde(default)]
+    borrowed: BTreeSet<String>,
 }
 
 impl Spool {
@@ -85,8 +86,8 @@ impl Spool {
         let fetched = match fetched {
             Ok(snapshot) => {
                 let digest = sources::save(&self.folder.join("hand-ins"), &snapshot)?;
-                let Snapshot { commit, git_ref, notes, unread, .. } = snapshot;
-                Ok(Archived { digest, commit, git_ref, notes, unread })
+                let Snapshot { commit, git_ref, notes, unread, borrowed, .. } = snapshot;
+                Ok(Archived { digest, commit, git_ref, notes, unread, borrowed })
             }
             Err(why) => Err(why),
         };
@@ -97,9 +98,16 @@ impl Spool {
     pub fn grade(&self, number: usize, pipeline: &Pipeline) -> Result<(), Error> {
         let TaskInput { label, fetched } = self.get(&format!("hand-ins/{number}"))?;
         let fetched = match fetched {
-            Ok(Archived { digest, commit, git_ref, notes, unread }) => {
+            Ok(Archived { digest, commit, git_ref, notes, unread, borrowed }) => {
                 let files = sources::load(&self.folder.join("hand-ins"), &digest).ok_or("it is damaged or gone");
-                Ok(Snapshot { commit, git_ref, notes, unread, ..files.or_trouble("read the spooled hand-in")? })
+                Ok(Snapshot {
+                    commit,
+                    git_ref,
+                    notes,
+                    unread,
+                    borrowed,
+                    ..files.or_trouble("read the spooled hand-in")?
+                })
             }
             Err(why) => Err(why),
         };

@@ -4,7 +4,7 @@ use super::Course;
 use grade::internals::model::evidence::Cause;
 use grade::internals::model::result::Status;
 
-const DRIVER: &str = r#"#include <cstdio>
+pub const DRIVER: &str = r#"#include <cstdio>
 void step(int *values, int n);
 int main() {
     int values[64], *on_device;
@@ -17,7 +17,7 @@ int main() {
 }
 "#;
 
-fn step(body: &str) -> String {
+pub fn step(body: &str) -> String {
     let kernel = "__global__ void twice(const int *from, int *to) { to[threadIdx.x] = 2 * from[threadIdx.x]; }";
     format!("{kernel}\n\nvoid step(int *values, int n) {{\n{body}\n}}\n")
 }

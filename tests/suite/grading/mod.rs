@@ -9,6 +9,7 @@ mod mutants;
 mod patch;
 mod rubric;
 mod slurm;
+mod versions;
 
 use assert_cmd::Command;
 use grade::internals::model::result::{CriterionResult, Graded};

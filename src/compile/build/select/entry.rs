@@ -10,7 +10,7 @@ use crate::model::evidence::{Finding, Location, Reason};
 pub fn try_definitions<T>(
     cache: &BuildCache,
     entry: &str,
-    attempt: impl Fn(usize, &str) -> Result<T, Failure>,
+    mut attempt: impl FnMut(usize, &str) -> Result<T, Failure>,
 ) -> Result<Option<T>, Failure> {
     let (pinned, entry) = cache.pinned(entry);
     if let Some(file) = pinned {

@@ -5,11 +5,12 @@ mod cache;
 mod entry;
 mod needs;
 mod programs;
+mod versions;
 mod whole;
 
 pub use whole::whole;
 
-use super::choice::{Candidate, is_numbered};
+use super::choice::Candidate;
 use super::link::digest;
 use super::{Build, BuildContext, Entry, Failure, Library, Symbol, names};
 use crate::model::evidence::{Finding, Location, Reason};
@@ -18,6 +19,7 @@ use cache::BuildCache;
 use needs::Program;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use versions::Attempt;
 
 const MOST_NAMED: usize = 8;
 const MOST_PROGRAMS: usize = 12;
@@ -35,9 +37,14 @@ pub fn programs(context: &BuildContext) -> Result<Build, Trouble> {
 
 fn build(cache: BuildCache, wanted: &[String]) -> Result<Build, Trouble> {
     cache.warm_up(wanted);
-    let (mut entries, mut programs) = (BTreeMap::new(), BTreeMap::new());
+    let (mut entries, mut programs, mut attempts) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
     for name in wanted {
-        match entry::try_definitions(&cache, name, |file, symbol| needs::gather(&cache, vec![file], symbol)) {
+        let mut needed = BTreeSet::new();
+        let built =
+            entry::try_definitions(&cache, name, |file, symbol| needs::gather(&cache, vec![file], symbol, &mut needed));
+        let files = built.iter().flatten().next().map(|program| program.files.clone());
+        attempts.extend(Attempt::new(&cache, name, files, needed).map(|attempt| (name.as_str(), attempt)));
+        match built {
             Ok(Some(program)) => drop(programs.insert(name.clone(), program)),
             Ok(None) => drop(entries.insert(name.clone(), Entry::Missing)),
             Err(Failure::Student(findings)) => drop(entries.insert(name.clone(), Entry::Rejected(findings))),
@@ -46,11 +53,7 @@ fn build(cache: BuildCache, wanted: &[String]) -> Result<Build, Trouble> {
     }
     let findings = notes(&cache, &programs, &entries);
     entries.extend(libraries(&cache, &programs));
-    let first_tried = |name: &String| {
-        let defines = || cache.files(|it| it.defines(names::identifier(name))).first().copied();
-        programs.get(name).map(|program| program.files[0]).or_else(defines)
-    };
-    let ties = wanted.iter().filter_map(|name| Some((name.clone(), tie(&cache, name, first_tried(name)?)?))).collect();
+    let ties = versions::others(&cache, &attempts);
     let has_kernels = cache.candidates.iter().any(|candidate| candidate.mentions("__global__"));
     let (interface, code) = (programs::interface(&cache, &entries), code(&cache, &programs));
     Ok(Build { interface, entries, has_kernels, has_more_programs: false, ties, code, findings })
@@ -64,32 +67,13 @@ fn code(cache: &BuildCache, programs: &BTreeMap<String, Program>) -> blake3::Has
     code.finalize()
 }
 
-/// A file that defines the entry too, and stands as well as the one that was used or did not build.
-fn tie(cache: &BuildCache, entry: &str, file: usize) -> Option<String> {
-    let used = &cache.candidates[file];
-    let contents = |it: &Candidate| cache.context.request.snapshot.files.get(it.file).map(|bytes| bytes.trim_ascii());
-    let may_be_newer = |it: &Candidate| {
-        (is_numbered(it.file) || it.standing.differs_by_notebook(used.standing))
-            && it.is_own()
-            && contents(it) != contents(used)
-    };
-    let is_an_attempt = |it: &Candidate| !it.is_header() && !cache.has_stub(it, names::identifier(entry));
-    rival(cache, entry, used, |it| (it.standing.ties_with(used.standing) || may_be_newer(it)) && is_an_attempt(it))
-        .map(|(_, file)| file.to_owned())
-}
-
-/// The definition that was used, and the file of another one among the candidates that count. A pinned entry has none.
-fn rival<'a>(
-    cache: &'a BuildCache,
-    entry: &str,
-    used: &Candidate,
-    counts: impl Fn(&Candidate) -> bool,
-) -> Option<(Location, &'a str)> {
+/// The definition that was used, and the file of another one that is no backup. A pinned entry has none.
+fn rival<'a>(cache: &'a BuildCache, entry: &str, used: &Candidate) -> Option<(Location, &'a str)> {
     let word = names::identifier(entry);
     let (file, line) = used.definition(word).filter(|_| cache.pinned(entry).0.is_none())?;
     // A function of that name in another namespace is another function, unless neither is where it was asked for.
     let is_exact = used.defines_exactly(entry);
-    let mut others = cache.candidates.iter().filter(|it| counts(it) && (!is_exact || it.defines_exactly(entry)));
+    let mut others = cache.candidates.iter().filter(|it| it.is_regular() && (!is_exact || it.defines_exactly(entry)));
     let (other, _) = others.find_map(|it| it.definition(word).filter(|(other, _)| *other != file))?;
     Some((Location { file: file.to_owned(), line }, other))
 }
@@ -150,7 +134,7 @@ fn notes(cache: &BuildCache, programs: &BTreeMap<String, Program>, others: &BTre
 /// Says which file was graded, where the choice was not plain.
 fn rivals(cache: &BuildCache, programs: &BTreeMap<String, Program>) -> Option<Finding> {
     programs.iter().find_map(|(entry, program)| {
-        let (at, rival) = rival(cache, entry, &cache.candidates[program.files[0]], |it| it.is_regular())?;
+        let (at, rival) = rival(cache, entry, &cache.candidates[program.files[0]])?;
         let message = format!("both {file} and {rival} define `{entry}`; the one in {file} was used", file = at.file);
         Some(Finding::warning(Reason::CompilerWarning, message).at(at).hint("hand in one version only"))
     })

@@ -9,6 +9,7 @@ use crate::model::evidence::{Finding, Location, Reason, Related};
 use crate::sim::ptx;
 use crate::util::error::Trouble;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,14 +21,21 @@ pub struct Program {
     pub curand: Option<PathBuf>,
 }
 
-/// The first of `files` defines `symbol`.
-pub fn gather(cache: &BuildCache, mut files: Vec<usize>, symbol: &str) -> Result<Program, Failure> {
+/// The first of `files` defines `symbol`. Adds to `needed` the name of all that is looked for in other files.
+pub fn gather(
+    cache: &BuildCache,
+    mut files: Vec<usize>,
+    symbol: &str,
+    needed: &mut BTreeSet<String>,
+) -> Result<Program, Failure> {
     'grow: loop {
         let units = cache.units(&files)?;
         let reach = Reach::from(&units, symbol);
         // What a file of the hand-in plainly defines needs no linker to tell that it is missing.
         let mut obstacles = Vec::new();
-        for (wanted, &by) in reach.wanted.iter().filter(|(wanted, by)| may_be_own(cache, files[**by], wanted)) {
+        let own = Vec::from_iter(reach.wanted.iter().filter(|(wanted, by)| may_be_own(cache, files[**by], wanted)));
+        needed.extend(own.iter().map(|(wanted, _)| names::qualified(wanted)));
+        for (wanted, &by) in own {
             match provider(cache, &files, files[by], wanted, true) {
                 Ok(Some(file)) => {
                     files.push(file);
@@ -40,7 +48,7 @@ pub fn gather(cache: &BuildCache, mut files: Vec<usize>, symbol: &str) -> Result
                 Err(failure) => obstacles.push((wanted, failure)),
             }
         }
-        if let Some(file) = device_provider(cache, &files, &units)? {
+        if let Some(file) = device_provider(cache, &files, &units, needed)? {
             files.push(file);
             continue;
         }
@@ -69,7 +77,12 @@ pub fn gather(cache: &BuildCache, mut files: Vec<usize>, symbol: &str) -> Result
 }
 
 /// A file that defines a device function or variable which the units lack, if they lack any.
-fn device_provider(cache: &BuildCache, files: &[usize], units: &[&Unit]) -> Result<Option<usize>, Failure> {
+fn device_provider(
+    cache: &BuildCache,
+    files: &[usize],
+    units: &[&Unit],
+    needed: &mut BTreeSet<String>,
+) -> Result<Option<usize>, Failure> {
     let modules: Vec<_> =
         units.iter().map(|unit| ptx::Module::parse(if unit.relocatable { &unit.ptx } else { "" })).collect();
     let exports = |module: &ptx::Module, symbol: &str| module.exports().any(|item| item.name == symbol);
@@ -80,6 +93,7 @@ fn device_provider(cache: &BuildCache, files: &[usize], units: &[&Unit]) -> Resu
     let Some((symbol, by)) = imports.find(|(symbol, _)| is_lacking(symbol)) else {
         return Ok(None);
     };
+    needed.insert(names::qualified(symbol));
     let word = names::plain(symbol);
     let mut others =
         cache.files(|it| !it.is_header() && it.mentions(if word.starts_with("operator") { "operator" } else { &word }));

@@ -6,7 +6,7 @@ use crate::compile::build::link::reach;
 use crate::compile::build::{BuildContext, CommandLine, Entry, Failure};
 use crate::model::evidence::Finding;
 use crate::util::error::Trouble;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Gives the program, and the warnings and notes.
 pub fn whole(context: &BuildContext, line: &CommandLine) -> Result<(Entry, Vec<Finding>), Trouble> {
@@ -54,5 +54,5 @@ fn link(cache: &BuildCache, line: &CommandLine) -> Result<Option<Program>, Failu
     }
     let Some(main) = (0..units.len()).find(|&at| has_main(at)) else { return Ok(None) };
     files[..=main].rotate_right(1);
-    needs::gather(cache, files, "main").map(Some)
+    needs::gather(cache, files, "main", &mut BTreeSet::new()).map(Some)
 }

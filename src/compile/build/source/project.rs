@@ -1,7 +1,9 @@
-//! What the student's own build files say. They are only ever read, never run.
+//! What the student's own build files and notebooks say of the build. They are only ever read, never run.
 
 use super::is_unit;
-use crate::compile::build::choice::is_spare;
+use crate::compile::build::choice::{is_backup, is_spare};
+use crate::intake::source::kinds::Kind;
+use crate::intake::source::notebook::Notebook;
 use crate::model::snapshot::Snapshot;
 use crate::util::text::{decode, file_name};
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,9 +21,7 @@ pub struct Project {
 impl Project {
     pub fn of(snapshot: &Snapshot) -> Self {
         let mut project = Self::default();
-        for (_, bytes) in snapshot.files.iter().filter(|(path, _)| is_build_file(path)) {
-            without_comments(&decode(bytes)).for_each(|line| project.read(line));
-        }
+        snapshot.files.iter().flat_map(|(path, bytes)| build_lines(path, bytes)).for_each(|line| project.read(&line));
         project
     }
 
@@ -38,29 +38,38 @@ impl Project {
     }
 }
 
-fn without_comments(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter_map(|line| line.split('#').next())
+/// The lines of a build file without their comments, or a notebook's compiler lines with the last one first.
+fn build_lines(path: &str, bytes: &[u8]) -> Vec<String> {
+    let lines = if is_build_file(path) {
+        decode(bytes).lines().filter_map(|line| line.split('#').next()).map(String::from).collect()
+    } else if Kind::of(path) == Kind::Notebook && !is_backup(path) {
+        Notebook::parse(bytes).iter().flat_map(Notebook::compiler_lines).rev().collect()
+    } else {
+        Vec::new()
+    };
+    lines.iter().map(|line| line.replace("-D ", "-D")).collect()
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
     line.split(|letter: char| !letter.is_alphanumeric() && !"._-+=".contains(letter))
 }
 
-/// A macro that the student's own build file sets and an `#if` tests. Which of its targets is meant cannot be known.
+/// A macro that the student's own build sets, and that an `#if` tests or that the code uses and whose value is
+/// computed. Which of the build's targets is meant cannot be known, and nor can such a value.
 pub fn untaken_macro(snapshot: &Snapshot, starter: &BTreeMap<String, Vec<u8>>) -> Option<String> {
-    let own =
-        snapshot.files.iter().filter(|(path, bytes)| is_build_file(path) && starter.values().all(|it| it != *bytes));
-    let texts = Vec::from_iter(own.map(|(_, bytes)| decode(bytes)));
-    let flags = texts.iter().flat_map(|text| without_comments(text)).flat_map(words);
-    let set = BTreeSet::from_iter(flags.filter_map(|flag| flag.strip_prefix("-D")?.split('=').next()));
-    let tested_in = |bytes: &Vec<u8>| {
-        let text = decode(bytes);
-        let directives = text.lines().filter_map(|line| Some(line.trim_start().strip_prefix('#')?.trim_start()));
-        let tests = directives.filter(|it| it.starts_with("if") || it.starts_with("elif"));
-        let mut names = tests.flat_map(|test| test.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
-        names.find(|name| !name.is_empty() && set.contains(name)).map(str::to_owned)
+    let own = snapshot.files.iter().filter(|(_, bytes)| starter.values().all(|it| it != *bytes));
+    let lines = Vec::from_iter(own.flat_map(|(path, bytes)| build_lines(path, bytes)));
+    let flags = || lines.iter().flat_map(|line| words(line)).filter_map(|word| word.strip_prefix("-D"));
+    let set = BTreeSet::from_iter(flags().filter_map(|flag| flag.split('=').next()));
+    let computed = BTreeSet::from_iter(flags().filter_map(|flag| flag.strip_suffix('=')));
+    let in_line = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        let untaken = if directive.starts_with("if") || directive.starts_with("elif") { &set } else { &computed };
+        let mut names = line.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        names.find(|name| !name.is_empty() && untaken.contains(name)).map(str::to_owned)
     };
-    snapshot.files.iter().filter(|(path, _)| !set.is_empty() && !is_build_file(path)).find_map(|(_, it)| tested_in(it))
+    let mut code = snapshot.files.iter().filter(|(path, _)| !set.is_empty() && Kind::of(path) <= Kind::Header);
+    code.find_map(|(_, bytes)| decode(bytes).lines().find_map(in_line))
 }
 
 fn is_build_file(path: &str) -> bool {

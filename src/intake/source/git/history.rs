@@ -46,7 +46,8 @@ pub struct History<'a> {
 }
 
 fn topic_of(snapshot: &Snapshot, selection: &Selection) -> Topic {
-    let code = snapshot.files.iter().filter(|(path, _)| Kind::of(path) <= Kind::Header);
+    let code =
+        snapshot.files.iter().filter(|(path, _)| Kind::of(path) <= Kind::Header && !snapshot.borrowed.contains(*path));
     let is_filled_in =
         |path: &str| selection.student_files.iter().any(|name| name.eq_ignore_ascii_case(file_name(path)));
     let topic = |(path, bytes): (&String, &Vec<u8>)| match source::mentions_entry(path, bytes, &selection.entries) {
@@ -75,7 +76,7 @@ impl Topic {
 impl Reading {
     fn of(place: Place, selection: &Selection) -> Self {
         let name = if let Place::Commit { commit, .. } = &place { commit.clone() } else { place.origin() };
-        match source::fetch(&HandIn::new("", None, place), selection) {
+        match source::fetch(&HandIn::new("", None, place), selection).map(Snapshot::without_borrowed) {
             Ok(snapshot) => {
                 let topic = topic_of(&snapshot, selection);
                 let work = (topic != Topic::NoCode).then(|| source::own_folder::digest(&snapshot, selection));
@@ -106,7 +107,7 @@ impl<'a> History<'a> {
     /// The digest of what is surely for this assignment, in a repository that holds or `may_hold_others` too.
     pub fn own_work(&self, commit: Oid, may_hold_others: bool) -> Work {
         let snapshot = source::fetch(&HandIn::new("", None, self.place(commit)), self.selection).ok()?;
-        focus::own_part(snapshot, self.selection, may_hold_others).map(|own| own.digest())
+        focus::own_part(snapshot.without_borrowed(), self.selection, may_hold_others).map(|own| own.digest())
     }
 
     /// The topic of the last of `commits`, for a caller that may go on to ask about those before it.

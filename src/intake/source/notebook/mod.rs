@@ -20,6 +20,9 @@ use cells::Cell;
 use magic::Magic;
 use serde::{Deserialize, Serialize};
 
+/// The file of a cell that gives it no name.
+const UNNAMED: &str = "cell.cu";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notebook {
     /// The Markdown cells, joined.
@@ -57,6 +60,12 @@ pub fn cell_of(path: &str) -> Option<usize> {
     file_name(kinds::parent(path)).strip_prefix("cell-")?.parse().ok()
 }
 
+/// Whether `by` comes from a later cell of the same notebook, which writes to the same name as the cell of `path`.
+pub fn is_written_over(path: &str, by: &str) -> bool {
+    let [first, second] = [path, by].map(|path| (kinds::parent(kinds::parent(path)), file_name(path)));
+    first == second && first.1 != UNNAMED && cell_of(path).is_some() && cell_of(path) < cell_of(by)
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct NotebookFile;
 
@@ -89,7 +98,7 @@ impl Notebook {
     fn add_code(&mut self, cell: usize, text: &str) {
         let (magic, mut body) = Magic::split(text);
         let (name, group, options) = match magic {
-            Magic::Run(options) => ("cell.cu".to_owned(), None, Some(options)),
+            Magic::Run(options) => (UNNAMED.to_owned(), None, Some(options)),
             Magic::Write { name, group, append } => {
                 let earlier = self.files.iter_mut().rfind(|file| append && file.name == name);
                 if let Some(earlier) = earlier.filter(|_| Kind::of(&name).is_code()) {

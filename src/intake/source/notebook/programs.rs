@@ -105,6 +105,16 @@ impl Notebook {
         built.or_else(|| self.files.iter().rfind(|file| is_wanted(&file.path())).map(|file| self.program_of(file)))
     }
 
+    /// All that the notebook passes to a compiler, in the order of the cells.
+    pub fn compiler_lines(&self) -> Vec<String> {
+        let compiles = |word: &String| kinds::listed(COMPILERS, file_name(word)) || word == "cuda_group_run";
+        let commands = self.commands.iter().filter(|(_, words)| words.iter().any(compiles));
+        let magics = self.files.iter().map(|file| (file.cell, file.options.join(" ")));
+        let mut lines = Vec::from_iter(commands.map(|(cell, words)| (*cell, words.join(" "))).chain(magics));
+        lines.sort_by_key(|(cell, _)| *cell);
+        lines.into_iter().map(|(_, line)| line).collect()
+    }
+
     /// The command with which the notebook builds in a way that its own lines do not show.
     pub fn build_tool(&self) -> Option<&str> {
         self.commands.iter().map(|(_, words)| file_name(&words[0])).find(|it| kinds::listed("make cmake ninja", it))
