@@ -81,7 +81,7 @@ impl Download {
         let ((sender, receiver), own, path, shared) = (channel(), self.clone(), path.to_owned(), Arc::clone(&progress));
         let attempt = move || drop(sender.send(own.attempt(&path, &shared)));
         let unstarted = |error| lasting(&format!("no thread could start: {error}"), "run the same command again");
-        std::thread::Builder::new().spawn(attempt).map_err(unstarted)?;
+        std::thread::Builder::new().spawn(crate::util::log::in_this_span(attempt)).map_err(unstarted)?;
         let (started, is_local) = (Instant::now(), self.remote.folder().is_some());
         let allowed = || self.remote.patience + Duration::from_secs(progress.bytes.load(Relaxed) / BYTES_PER_SECOND);
         while is_local || started.elapsed() < allowed() {

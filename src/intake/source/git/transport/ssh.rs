@@ -63,7 +63,8 @@ fn command(arguments: &[String]) -> Command {
     let mut command = match variable("GIT_SSH_COMMAND").or_else(configured) {
         Some(line) => {
             let mut shell = Command::new("sh");
-            shell.args(["-c", &format!("{line} \"$@\""), "ssh"]);
+            // The line may hold a password, and arguments are logged.
+            shell.args(["-c", r#"eval "$GIT_SSH_COMMAND" '"$@"'"#, "ssh"]).env("GIT_SSH_COMMAND", line);
             shell
         }
         None => Command::new(variable("GIT_SSH").unwrap_or("ssh".into())),
