@@ -47,4 +47,5 @@ pub mod internals {
         ($($folder:ident)*) => { $(pub mod $folder { pub use crate::$folder::*; })* };
     }
     expose!(util model assignment intake sandbox sim compile execute judge gradebook workflow);
+    pub use crate::cli::definition as command_line;
 }

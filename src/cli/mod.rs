@@ -110,6 +110,11 @@ pub fn main() -> Exit {
     })
 }
 
+#[cfg(feature = "internals")]
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
 fn dispatch(cli: Cli) -> Result<Exit, Error> {
     cli.diagnostics.apply()?;
     let Some(command) = cli.command else { return grade::run(cli.grade) };

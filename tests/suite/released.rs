@@ -9,17 +9,17 @@ use tempfile::TempDir;
 
 const STUDENTS: [&str; 5] = ["ann", "bob", "cy", "dee", "eve"];
 
-struct OldCourse(TempDir);
+pub struct OldCourse(TempDir);
 
 impl OldCourse {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let course = Self(TempDir::new().unwrap());
         let packed = flate2::read::GzDecoder::new(&include_bytes!("../fixtures/released/course.tar.gz")[..]);
         tar::Archive::new(packed).unpack(course.path("")).unwrap();
         course
     }
 
-    fn path(&self, path: &str) -> PathBuf {
+    pub fn path(&self, path: &str) -> PathBuf {
         self.0.path().join("course").join(path)
     }
 
@@ -27,7 +27,7 @@ impl OldCourse {
         std::fs::read_to_string(self.path(path)).unwrap()
     }
 
-    fn run(&self, arguments: &str) -> Ran {
+    pub fn run(&self, arguments: &str) -> Ran {
         grade(&self.path(""), arguments, &[("GRADE_MARKER", "marker")])
     }
 

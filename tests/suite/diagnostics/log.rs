@@ -3,6 +3,7 @@
 use crate::classes::kit::{assert_has, grade};
 use crate::classes::server::{Reply, Server};
 use crate::gate::{Course, GRADE, RIGHT, WRONG};
+use crate::released::OldCourse;
 use std::path::Path;
 
 fn lines<'a>(log: &'a str, topic: &str) -> Vec<&'a str> {
@@ -78,13 +79,15 @@ fn requests_and_fetches_are_logged_without_tokens_or_passwords() {
     let (course, host) = (Course::new(), Server::start(|_| Reply::status(404)));
     let address = host.url.replace("://", "://ana:pa55word@");
     course.write("roster.csv", &format!("id,name,repo\nana,Ana,{address}/class/ana.git\n"));
-    let settings =
-        format!("version = 1\ntime_zone = 'UTC'\ndeadlines.sq = 'none'\n[host]\nkind = 'gitea'\nurl = '{}'", host.url);
-    course.write("course.toml", &settings);
-    let log = grade(&course.path(""), &format!("{GRADE} -vv"), &[("GITEA_TOKEN", "t0ken")]).err;
-    assert_has(&log, &["{id=ana}: grade::http: 404 Not Found after ", "GET http://", "grade::fetch: could not read"]);
+    let log = course.grade("--roster roster.csv -vv").expect(3).err;
+    assert_has(&log, &["{id=ana}: grade::fetch: could not read http://"]);
+    assert!(!log.contains("pa55word"), "{log}");
+
+    let publish = format!("publish --out grades/sq --canvas {}/courses/1/assignments/2 -vv", host.url);
+    let log = grade(&OldCourse::new().path(""), &publish, &[("CANVAS_TOKEN", "t0ken")]).err;
+    assert_has(&log, &["grade::http: 404 Not Found after ", &format!("GET {}/api/", host.url)]);
     assert!(host.requests().iter().any(|request| request.authorization.contains("t0ken")));
-    assert!(!log.contains("pa55word") && !log.contains("t0ken"), "{log}");
+    assert!(!log.contains("t0ken"), "{log}");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use super::{Class, assert_lacks, regraded};
 use crate::classes::kit::{assert_has, write};
 use crate::classes::server::{Reply, Server};
 use grade::internals::model::identity::{IdKind, Identity};
+use crate::manual::Code;
 use grade::internals::model::result::{Graded, Submission};
 use serde_json::json;
 
@@ -219,4 +220,11 @@ fn a_write_that_is_redirected_is_no_success() {
     });
     let client = grade::internals::intake::course::host::Client::new(&server.url, None);
     assert!(client.add(ureq::http::Method::POST, "issues", &json!({})).is_err());
+}
+
+#[test]
+fn the_manuals_example_asks_canvas() {
+    let (canvas, class) = released("", |_| {});
+    let block = Code::block("docs/publishing.md", "$ grade publish --out grades/04 --canvas");
+    class.follow_manual(block.replace("https://canvas.example.edu", &canvas.server.url), &[]);
 }

@@ -3,6 +3,7 @@
 use super::forge::{Forge, Text};
 use super::{Class, assert_lacks, finding, regraded};
 use crate::classes::kit::{assert_has, assert_nowhere};
+use crate::manual::Code;
 use grade::internals::model::evidence::Reason;
 use grade::internals::model::result::Graded;
 
@@ -201,4 +202,16 @@ fn a_long_report_is_cut_between_its_blocks() {
     let all = forge.all("ana");
     assert_has(&all, &["**7 of 10", "too long", "my scan.cu:18"]);
     assert_eq!(all.matches("```").count() % 2, 0);
+}
+
+#[test]
+fn the_manuals_example_sends_to_a_git_host() {
+    let forge = Forge::start("github", &["ana", "dee"]);
+    let class = forge.class("", "id\nana\ndee");
+    ["ana", "dee"].into_iter().for_each(|student| class.add(student, |_| {}));
+    class.run("release").expect(0);
+    forge.change("dee", |repository| repository.visibility = "public");
+    let failing = [("grade publish --out grades/04", 2), ("grade publish --out grades/04 --send", 2)];
+    class.follow_manual(Code::block("docs/publishing.md", "$ grade publish --out grades/04\n"), &failing);
+    assert_eq!([forge.texts("ana").len(), forge.texts("dee").len()], [2, 0]);
 }

@@ -9,6 +9,7 @@ mod leaks;
 mod releasing;
 
 use crate::classes::kit::{Ran, grade, write};
+use crate::manual::{Code, Shell};
 use grade::internals::gradebook::results::{Action, Store};
 use grade::internals::model::evidence::{Finding, Location, Reason};
 use grade::internals::model::result::{Graded, PullRequest, Status, Submission};
@@ -112,6 +113,14 @@ impl Class {
         let ran = grade(self.path(), &format!("{arguments} --out out"), &environment);
         assert!(!ran.out.contains(&self.token) && !ran.err.contains(&self.token));
         ran
+    }
+
+    /// The manual has the results in `grades/04`.
+    fn follow_manual(&self, block: Code, failing: &[(&str, i32)]) {
+        std::fs::create_dir(self.path().join("grades")).unwrap();
+        std::os::unix::fs::symlink("../out", self.path().join("grades/04")).unwrap();
+        let environment = [("TEST_TOKEN", &*self.token), ("CANVAS_TOKEN", &self.token)];
+        Shell { environment: &environment, failing }.follow(self.path(), &[block]);
     }
 
     /// Another marker's copy of the course, as it is now.

@@ -2,6 +2,7 @@
 
 use super::{MAXIMA, Stored, cells};
 use crate::classes::kit::assert_has;
+use crate::manual::{Code, Shell};
 use grade::internals::gradebook::results::ClassSource;
 use grade::internals::model::identity::{IdKind, Identity};
 use std::os::unix::fs::PermissionsExt;
@@ -137,4 +138,10 @@ fn downloads_are_joined_by_name_and_a_student_whom_they_lack_gets_no_silent_zero
     course.settings(&["00", "01", "02"], "");
     // 25 of 34 points.
     assert_eq!(cells(&course.run("term --format csv"), "7", "points"), "73.53");
+}
+
+#[test]
+fn the_manuals_example_adds_up() {
+    let block = Code::block("docs/term.md", "$ grade term --student ana").replace("Ana Test", "Zoë ana");
+    Shell::default().follow(&Stored::weighted().path(""), &[block]);
 }
