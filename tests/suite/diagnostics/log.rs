@@ -110,7 +110,8 @@ fn no_program_is_started_past_the_log() {
     let mut checked = files.filter(|path| !path.starts_with(src.join("sandbox/helper")) && !path.ends_with("tests.rs"));
     let is_unlogged = |path: &std::path::PathBuf| {
         let source = std::fs::read_to_string(path).unwrap_or_default().replace("clap::Command", "");
-        source.contains("Command::new(") && !source.contains("util::command")
+        let product = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        product.contains("Command::new(") && !product.contains("util::command")
     };
     assert_eq!(checked.find(is_unlogged), None, "use util::command");
 }
