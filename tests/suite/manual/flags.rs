@@ -7,6 +7,9 @@ use clap::Command;
 const FOREIGN: &str = "use_fast_math fmad default-stream gpus cpus-per-task data-races \
     compiler-args profile profiler profiler-args timeit";
 
+/// What exists only once a reader has followed a recipe.
+const TO_BE_ADDED: [&str; 2] = ["--format points", "--no-heading"];
+
 /// The words after `grade` of each command in `text`.
 fn commands(text: &str) -> Vec<Vec<String>> {
     let (text, mut found) = (text.replace("\\\n", " ").replace(" \n", "\n"), Vec::new());
@@ -71,7 +74,8 @@ fn command_line() -> Command {
 fn every_command_and_flag_exists() {
     let (top, mut checked, mut mistakes) = (command_line(), 0, Vec::new());
     let texts = [pages(), files(&["src/cli/explain"], ".toml"), files(&["src/workflow/scaffold"], ".md")].concat();
-    for code in texts.iter().flat_map(|page| Code::all_in(page)) {
+    let is_real = |code: &Code| code.page != "CONTRIBUTING.md" || !TO_BE_ADDED.iter().any(|it| code.text.contains(it));
+    for code in texts.iter().flat_map(|page| Code::all_in(page)).filter(is_real) {
         for words in commands(&code.text) {
             mistakes.extend(mistake(&top, &words).map(|mistake| format!("{}: {mistake}", code.place())));
             checked += 1;
