@@ -39,6 +39,7 @@ const NOT_HERE: &[(&str, &str, NotHere)] = &[
     ("docs/results.md", "chgrp", CoveredBy("needs a group", "results_and_collected_work_are_private_unless_the_folder_is_a_groups")),
     ("docs/run.md", "grade run FILE...", Never("it is a synopsis")),
     ("docs/scale.md", "grade --assignment 04 --roster roster.csv --slurm", CoveredBy("needs a cluster with GPUs", "an_array_writes_the_same_results")),
+    ("docs/students.md", "python3 -m venv", CoveredBy("installs a wheel", "a_starter_installs_from_a_wheel")),
     ("docs/term.md", "$ grade term --student ana", RunBy("the_manuals_example_adds_up")),
     ("docs/whole-programs.md", "grade verify --course", CoveredBy("takes long", "the_documented_examples_verify")),
 ];

@@ -4,8 +4,8 @@ use super::canvas_server::Canvas;
 use super::{Class, assert_lacks, regraded};
 use crate::classes::kit::{assert_has, write};
 use crate::classes::server::{Reply, Server};
-use grade::internals::model::identity::{IdKind, Identity};
 use crate::manual::Code;
+use grade::internals::model::identity::{IdKind, Identity};
 use grade::internals::model::result::{Graded, Submission};
 use serde_json::json;
 
