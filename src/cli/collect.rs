@@ -95,7 +95,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         warn(&format!("{line}; check that the token may read a repository's activity ({})", unlisted[0].1));
     }
     for open in [Open::NoDeadline, Open::UnprovenTime, Open::UnknownTime, Open::OtherBranch] {
-        let affected = groups.iter().zip(&everyone).filter(|(_, one)| one.submission.doubts.contains(&open));
+        let affected = groups.iter().zip(&everyone).filter(|(_, one)| {
+            one.submission.doubts.contains(&open) || one.submission.rivals.iter().any(|rival| rival.doubt == open)
+        });
         let names: Vec<&str> = affected.map(|(group, _)| group.name.as_str()).collect();
         let line = naming(open.describe(), &names);
         line.iter()

@@ -1,7 +1,7 @@
 //! The course as it stands, which a result must match.
 
 use crate::assignment::{Assignment, Catalog};
-use crate::gradebook::results::{ClassSource, Enrolment, Store};
+use crate::gradebook::results::{ClassSource, Enrolment, Store, may_have_lost_decisions};
 use crate::intake::course::{self, Class, Course};
 use crate::intake::source::{self, HandIn, Place, Selection, ids};
 use crate::judge::RULES;
@@ -11,7 +11,7 @@ use crate::util::error::Error;
 use jiff::Timestamp;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug)]
 pub struct Current {
@@ -26,6 +26,7 @@ pub struct Current {
     pub(super) is_deleted: bool,
     /// An extension names nobody who is known.
     has_a_stray_extension: bool,
+    former: PathBuf,
     /// By student, the origin and digest of a hand-in that is plain files.
     files: BTreeMap<String, (String, String)>,
     /// Those for whom a hand-in was named, and whose files in the class are not the ones that it was preferred to.
@@ -61,6 +62,7 @@ impl Current {
             without_gpu,
             is_deleted: !catalog.assignment_ids().contains(assignment),
             has_a_stray_extension,
+            former: store.all_former(),
             files: BTreeMap::new(),
             overtaken: BTreeSet::new(),
             pulled: BTreeMap::new(),
@@ -130,6 +132,7 @@ impl Current {
         let all = [
             (self.class.as_ref().is_some_and(|class| !class.contains(&graded.student)), Open::NotInClass),
             (graded.is_missing() && self.course().is_some_and(|it| it.excuses(graded)), Open::Excused),
+            (may_have_lost_decisions(&self.former, graded), Open::FormerResult),
             (is_unknown, Open::UnknownCourse),
             ((is_outdated || !self.has_the_files(graded)) && !is_unknown, Open::Outdated),
             (self.is_running(&graded.student), Open::NotDue),

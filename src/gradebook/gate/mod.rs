@@ -100,6 +100,7 @@ pub(super) fn open(graded: &Graded, current: Option<&Current>) -> Vec<Open> {
     ];
     let mut open: Vec<Open> = own.into_iter().filter_map(|(applies, open)| applies.then_some(open)).collect();
     open.extend(graded.submission.iter().flat_map(|submission| &submission.doubts));
+    open.extend(graded.better_versions().map(|rival| rival.doubt));
     let earns_nothing = graded.criteria.iter().all(|one| one.manual || one.points == 0.0);
     open.retain(|open| match open {
         Open::LaterVersion | Open::Replaceable | Open::SlipDays => graded.has_lost_points(),
@@ -157,7 +158,7 @@ pub(super) fn open_after_release(
         Open::StaleMark | Open::StrandedMark | Open::Disputed => since != Since::Kept,
         Open::StrayExtension | Open::EarlyExtension => since != Since::Kept,
         _ if since != Since::Same => false,
-        Open::LateDays | Open::UnknownSlipDays => true,
+        Open::LateDays | Open::UnknownSlipDays | Open::BetterVersion => true,
         Open::NotFetched => false,
         _ => latest.digest != released.digest,
     });

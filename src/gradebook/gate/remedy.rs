@@ -53,6 +53,12 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
     let is_a_resubmission = course.is_some_and(|course| course.is_a_resubmission());
     let assignment = if is_a_resubmission { format!("{assignment} --out {out}") } else { assignment };
     let mark = format!("grade mark --out {out} --student {student}");
+    let rival = first.better_versions().find(|rival| rival.doubt == open).filter(|_| results.len() == 1);
+    let choose = |unknown: &str| {
+        let commit = rival.map_or_else(|| unknown.to_owned(), |rival| format!("{:.10}", rival.commit));
+        format!("grade collect --assignment {assignment} --student {student} --ref {commit} && {again}")
+    };
+    let stand = format!("let the points stand with `grade release --out {out} --student {student} --anyway`");
     match open {
         Open::Damaged => {
             let damaged: Vec<&Trouble> = results.iter().flat_map(|graded| &graded.scoring.damaged).collect();
@@ -88,11 +94,14 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
         ),
         Open::OwnRepository => format!(
             "if they work alone, take the team away and run `grade collect --assignment {assignment} --regroup && {again}`; \
-             if not, give the team's repository in the roster's column `repo`, and run `{again}`"
+             if not, give each of them the team's repository in the roster's column `repo`, and run `{again}`"
         ),
-        Open::SharedChange => format!(
-            "keep the commit that the report names with `grade collect --assignment {assignment} --student {student} \
-             --ref COMMIT && {again}`, or charge the days with `grade release --out {out} --student {student} --anyway`"
+        Open::SharedChange => format!("keep the commit that the report names with `{}`, or {stand}", choose("COMMIT")),
+        Open::BetterVersion => {
+            format!("grade the commit that the report names with `{}`, or {stand}", choose("COMMIT"))
+        }
+        Open::FormerResult => format!(
+            "if it is the same student, put the new files in that place and grade the class from there; if not, {stand}"
         ),
         Open::NoPlace => format!(
             "fill it in and run `{again}`, or give no points with `grade release --out {out} --student {student} --anyway`"
@@ -118,10 +127,7 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
                 "choose with `grade collect --assignment {assignment} --student {student} --ref BRANCH && {again}`"
             ),
         },
-        Open::NoRequest | Open::EarlierWork => format!(
-            "accept it with `grade collect --assignment {assignment} --student {student} --ref BRANCH && {again}`, \
-             or let the points stand with `grade release --out {out} --student {student} --anyway`"
-        ),
+        Open::NoRequest | Open::EarlierWork => format!("accept it with `{}`, or {stand}", choose("BRANCH")),
         Open::LaterVersion => {
             format!(
                 "under [late], set `max_days = 0` or a penalty, or else `replaces_on_time = true`, and run `{again}`"
@@ -138,11 +144,9 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
             "give the extension `student = \"{student}\"` and run `{again}`, \
              or if it is not theirs `grade release --out {out} --student {student} --anyway`"
         ),
-        Open::OtherBranch => {
-            format!("choose with `grade collect --assignment {assignment} --student {student} --ref BRANCH && {again}`")
-        }
+        Open::OtherBranch => format!("choose with `{}`, or {stand}", choose("BRANCH")),
         Open::TooLarge => format!("mark it by hand, or raise the [limits] in course.toml and run `{again}`"),
-        Open::Patch => format!("run `{again}`; if that does not help, give another patch or `{mark} --remove-patch`"),
+        Open::Patch => format!("run `{again}`; if that does not help, give the patch again or `{mark} --remove-patch`"),
         Open::Undecided | Open::Pending => format!("mark them with `grade serve --out {out}`"),
         Open::StaleMark | Open::Disputed => {
             format!("confirm or change the marks with `grade serve --out {out}`, or give them again with `grade mark`")

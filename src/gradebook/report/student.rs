@@ -305,5 +305,9 @@ fn warnings(graded: &Graded) -> Vec<String> {
     warnings.extend(
         scoring.open.iter().filter(is_told_here).map(|open| format!("This is not final: {}.", open.describe())),
     );
+    let rivals = graded.better_versions().filter(|rival| scoring.open.contains(&rival.doubt));
+    warnings.extend(
+        rivals.map(|it| format!("Commit {:.10} of {} was not graded, and may earn more.", it.commit, it.label)),
+    );
     warnings
 }

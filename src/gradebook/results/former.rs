@@ -5,6 +5,7 @@ use super::automatic::Automatic;
 use super::store::AUTOMATIC;
 use super::{RELEASE_FOLDER, Store, marks, release};
 use crate::intake::source::{HandIn, ids, kinds};
+use crate::model::identity::{IdKind, Identity};
 use crate::model::result::Graded;
 use crate::util::error::{OrTrouble, Trouble};
 use crate::util::{access, files};
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 pub struct Person<'a> {
     pub id: &'a str,
     pub name: Option<&'a str>,
+    pub identity: Option<&'a Identity>,
     pub origin: &'a str,
     /// Of their files, if they have any.
     pub digest: Option<String>,
@@ -23,6 +25,13 @@ pub struct Person<'a> {
 
 impl Person<'_> {
     fn is(&self, stored: &Graded) -> bool {
+        use IdKind::{Brightspace, CanvasUser, MoodleParticipant, MoodleParticipantOrGroup};
+        // These systems never give a number out again, whereas students change the names that they show.
+        let is_lasting =
+            |it: &Identity| matches!(it.kind, CanvasUser | MoodleParticipant | MoodleParticipantOrGroup | Brightspace);
+        if self.identity.is_some_and(is_lasting) && self.identity == stored.identity.as_ref() {
+            return true;
+        }
         let (now, then) = (self.origin, stored.origin.as_str());
         let same_place = (kinds::parent(now), kinds::stem(now)) == (kinds::parent(then), kinds::stem(then));
         let same_files = self.is_unreachable || (self.digest.is_some() && self.digest == stored.digest);
@@ -65,6 +74,14 @@ fn stored(folder: &Path) -> Option<Graded> {
     Some(files::read::<Automatic>(&folder.join(AUTOMATIC)).ok()??.result)
 }
 
+/// Whether a marked or released result was moved to `former` although no name said that it was another person's.
+pub fn may_have_lost_decisions(former: &Path, graded: &Graded) -> bool {
+    let is_in_doubt = |place: &PathBuf| {
+        has_decisions(place) && stored(place).is_some_and(|stored| stored.name.is_none() || graded.name.is_none())
+    };
+    files::list(&former.join(&graded.student)).is_ok_and(|places| places.iter().any(is_in_doubt))
+}
+
 fn shift(from: &Path, to: &Path) -> Result<(), Trouble> {
     let moved = || access::create_folder(access::parent(to)).and_then(|()| std::fs::rename(from, to));
     if from.exists() { moved().or_trouble(format_args!("move {} to {}", from.display(), to.display())) } else { Ok(()) }
@@ -75,13 +92,18 @@ impl Store {
     pub fn assign(&self, person: &Person) -> Result<Vec<Moved>, Trouble> {
         let (_lock, folder) = (self.lock(person.id)?, self.folder(person.id)?);
         let mut moved = Vec::new();
+        let is_theirs =
+            |place: &PathBuf| !person.is_unreachable && stored(place).is_some_and(|stored| person.is(&stored));
+        let theirs = files::list(&self.former(person.id))?.into_iter().filter(is_theirs);
+        let theirs = theirs.max_by_key(|place| has_decisions(place));
         if stored(&folder).is_some_and(|stored| !person.is(&stored)) {
             moved.push(Moved::Aside(self.put_aside(person.id, person.id)?));
+        } else if !person.origin.is_empty() && !has_decisions(&folder) && theirs.as_deref().is_some_and(has_decisions) {
+            // Their new files were taken for another person's while they lay elsewhere.
+            self.put_aside(person.id, person.id)?;
         }
-        let is_theirs =
-            |place: &&PathBuf| !person.is_unreachable && stored(place).is_some_and(|stored| person.is(&stored));
         if !folder.exists()
-            && let Some(place) = files::list(&self.former(person.id))?.iter().rfind(is_theirs)
+            && let Some(place) = &theirs
         {
             shift(place, &folder)?;
             shift(&folder.join(RELEASE_FOLDER), &self.handouts(person.id))?;
@@ -139,8 +161,13 @@ impl Store {
         shift(&folder, &place).map(|()| place)
     }
 
+    /// Holds a folder for each id that has been another person's.
+    pub fn all_former(&self) -> PathBuf {
+        self.bookkeeping("former")
+    }
+
     fn former(&self, id: &str) -> PathBuf {
-        self.bookkeeping("former").join(id)
+        self.all_former().join(id)
     }
 
     fn handouts(&self, id: &str) -> PathBuf {

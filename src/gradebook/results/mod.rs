@@ -35,7 +35,7 @@ pub use checkout::Checkout;
 pub use course::grades_without_gpu;
 pub use edits::{Choice, Conflict, Edit, Editor, Saved};
 pub use enrolment::{ClassSource, Enrolment};
-pub use former::{Moved, Person};
+pub use former::{Moved, Person, may_have_lost_decisions};
 pub use groups::{Group, Member, groups};
 pub use item_changes::ItemChange;
 pub use items::Item;

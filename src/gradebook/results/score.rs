@@ -48,12 +48,13 @@ fn deduct(graded: &mut Graded, rule: Rule, points: f64, why: String) {
     graded.scoring.deductions.push(Deduction { rule, points, why });
 }
 
-/// A patch counts, and costs, only once the patched source has been graded.
+/// A patch counts, and costs, only for the files that it was given for, and once they have been graded with it.
 fn apply_patch(graded: &mut Graded, automatic: &Automatic, history: &[Entry]) -> Option<f64> {
     let (patch, entry) = marks::patch(history)?;
-    let Some(run) = automatic.patched.as_ref().filter(|run| run.diff == patch.diff) else {
+    let Some(run) = automatic.patched.as_ref().filter(|run| run.diff == patch.diff && entry.digest == graded.digest)
+    else {
         graded.notes.push(format!(
-            "{} attached a patch that no longer fits or is not graded yet, and so does not count",
+            "{} attached a patch that was for other files or is not graded yet, and so does not count",
             entry.by
         ));
         graded.scoring.has_idle_patch = true;

@@ -23,10 +23,10 @@ pub struct Choice {
     pub version: Version,
     /// The newest version, if it has other work.
     pub passed_over: Option<Version>,
-    /// The last version that is fewer days late.
-    pub earlier: Option<Version>,
-    /// It has the course's functions, and a later version that is no worse for lateness has a whole program instead.
-    pub is_replaced_by_a_program: bool,
+    /// Of the versions that are fewer days late, the last at each cost, the cheapest first.
+    pub earlier: Vec<Version>,
+    /// The same of those that came after it.
+    pub later: Vec<Version>,
 }
 
 impl Rules<'_> {
@@ -85,11 +85,14 @@ impl Rules<'_> {
         };
         let commit = same.iter().rfind(|version| version.request == same[0].request && is_as_early(version))?.commit;
         let passed_over = versions.last().filter(|_| work(&commits[commits.len() - 1..]) != counted).cloned();
-        let is_program = |at: usize| standings[at] <= standings[chosen] && topic(&commits[..=at]) == Topic::Program;
-        let is_replaced_by_a_program = (chosen + 1..versions.len()).rev().any(is_program);
         let days = |version: &Version| self.days_late(self.time(version));
-        let earlier = versions.iter().rfind(|version| days(version) < days(&same[0])).cloned();
-        Some(Choice { version: Version { commit, ..same[0].clone() }, passed_over, earlier, is_replaced_by_a_program })
+        let cost = |version: &Version| (days(version) == 0, self.policy.cost(days(version), self.max_points));
+        let last_at_each_cost = |versions: &[Version]| {
+            Vec::from_iter(versions.chunk_by(|one, next| cost(one) == cost(next)).filter_map(<[_]>::last).cloned())
+        };
+        let earlier = last_at_each_cost(&versions[..versions.partition_point(|it| days(it) < days(&same[0]))]);
+        let later = last_at_each_cost(&versions[chosen + 1..]);
+        Some(Choice { version: Version { commit, ..same[0].clone() }, passed_over, earlier, later })
     }
 }
 

@@ -93,7 +93,7 @@ impl Collector<'_> {
         };
         let mut collected = Collected { place: group.place.clone(), submission, notes: Vec::new() };
         let outcome = match &group.place {
-            Place::Nowhere { .. } => Ok(()),
+            Place::Nowhere { why, .. } if why.is_nothing() || !group.is_elsewhere => Ok(()),
             Place::Remote(remote) => self.examine(group, remote, rules, run, &mut collected),
             _ => self.date_files(group, &rules, run, &mut collected),
         };

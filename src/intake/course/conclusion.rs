@@ -10,10 +10,19 @@ use super::record::{Pin, Record};
 use super::timeline::{self, TimeSource, Version};
 use crate::intake::source::git::{Revision, Topic};
 use crate::intake::source::{NotFetched, Place};
-use crate::model::result::Open;
+use crate::model::result::{Open, Rival};
 use crate::util::error::{OrTrouble, Trouble};
 use git2::Oid;
 use jiff::Timestamp;
+use std::collections::BTreeSet;
+
+fn doubt_the_change(since: Oid, collected: &mut Collected) {
+    collected.submission.doubts.push(Open::SharedChange);
+    collected.notes.push(format!(
+        "only documents, or files that other assignments may share, have changed since commit {:.10}",
+        since.to_string()
+    ));
+}
 
 impl Inspection<'_> {
     pub(super) fn conclude(&self, record: &mut Record, collected: &mut Collected) -> Result<(), NotFetched> {
@@ -28,17 +37,24 @@ impl Inspection<'_> {
         let is_chosen = named.is_some() || record.pinned.is_some();
         let going_by = |unproven| Rules { unproven, ..*rules };
         let mut believed = self.choose(record, named.as_ref(), &going_by(Unproven::Flag));
-        if believed.as_ref().is_ok_and(|choice| self.was_graded_before(&choice.version)) {
-            let other = self.other_branch(believed.as_ref().ok().map(|choice| &choice.version)).filter(|_| !is_chosen);
-            collected.submission.doubts.extend(other.filter(|(_, is_meant)| *is_meant).map(|_| Open::OtherBranch));
-            return Err(NotFetched::nothing(super::rounds::UNCHANGED));
+        if let Ok(choice) = &believed
+            && let Some((before, may_be_mended)) = self.graded_before(&choice.version)
+        {
+            if !may_be_mended {
+                let is_elsewhere = |rival: &Rival| rival.doubt == Open::OtherBranch;
+                let is_elsewhere = !is_chosen && self.rivals(record, choice, rules).iter().any(is_elsewhere);
+                collected.submission.doubts.extend(is_elsewhere.then_some(Open::OtherBranch));
+                return Err(NotFetched::nothing(super::rounds::UNCHANGED));
+            }
+            if !is_chosen {
+                doubt_the_change(before, collected);
+            }
         }
         if !is_chosen {
             let version = believed.as_ref().ok().map(|choice| &choice.version);
-            let other = self.other_branch(version).or_else(|| self.foreign_request(record, version));
-            collected
-                .notes
-                .extend(other.iter().map(|(label, _)| format!("{label} has newer changes, which do not count")));
+            let other = self.elsewhere(record, version);
+            collected.notes.extend(other.iter().map(|label| format!("{label} has newer changes, which do not count")));
+            let is_unsure = version.is_some_and(|version| self.may_be_earlier_work(version));
             let is_unasked = self.course.wants_requests() && record.requests.is_none() && believed.is_ok();
             let is_replaced =
                 rules.policy.replaces_on_time && version.is_some_and(|it| rules.days_late(it.earliest) > 0);
@@ -48,11 +64,8 @@ impl Inspection<'_> {
                 requests.any(|request| request.number == *number && rules.days_late(request.opened) == 0)
             };
             let lost_request = record.last_lost_request(mirror).filter(is_on_time);
-            let has_rival = |choice: &Choice| {
-                choice.is_replaced_by_a_program || choice.version.request.is_some_and(|it| lost_request > Some(it))
-            };
-            let is_elsewhere =
-                other.is_some_and(|(_, is_meant)| is_meant) || lost.is_some() || believed.as_ref().is_ok_and(has_rival);
+            let has_a_lost_rival = version.and_then(|it| it.request).is_some_and(|it| lost_request > Some(it));
+            let is_elsewhere = other.is_some() || lost.is_some() || has_a_lost_rival;
             if let (Err(NotFetched::Student(finding)), Some(lost)) = (&mut believed, lost) {
                 finding.message += &format!("; {lost}");
             }
@@ -60,16 +73,6 @@ impl Inspection<'_> {
             let lacks_a_request = self.course.wants_requests()
                 && matches!(believed, Err(NotFetched::Student(_)))
                 && timeline::of_branch(record, &mirror.repository).last().is_some_and(has_code);
-            let is_passed_over = believed.as_ref().is_ok_and(|choice| choice.passed_over.is_some());
-            let unsure = believed.as_ref().ok().filter(|choice| self.may_be_earlier_work(&choice.version));
-            let has_later_work = |choice: &Choice| {
-                let head =
-                    timeline::of_branch(record, &mirror.repository).pop().filter(|_| self.course.wants_requests());
-                let earns = |later: &Version| rules.policy.earns(rules.days_late(later.earliest), rules.max_points);
-                let differs =
-                    |later: &Version| self.history.work(later.commit) != self.history.work(choice.version.commit);
-                choice.passed_over.iter().chain(&head).any(|later| earns(later) && differs(later))
-            };
             let is_replaceable = believed.as_ref().is_ok_and(|choice| {
                 rules.is_replaceable(rules.days_late(rules.time(&choice.version)), Timestamp::now())
             });
@@ -82,12 +85,10 @@ impl Inspection<'_> {
             }));
             let doubts = [
                 (is_replaceable, Open::Replaceable),
-                (unsure.is_some_and(has_later_work), Open::EarlierWork),
-                (unsure.is_some() && rules.is_running(Timestamp::now()), Open::LateDays),
+                (is_unsure && rules.is_running(Timestamp::now()), Open::LateDays),
                 (is_elsewhere, Open::OtherBranch),
                 (is_unasked, Open::UnknownRequests),
                 ((lacks_a_request || unrequested.is_some()) && !is_elsewhere, Open::NoRequest),
-                (is_passed_over && rules.policy.is_unset(), Open::LaterVersion),
                 (believed.is_ok() && rules.is_slipping(Timestamp::now()), Open::SlipDays),
             ];
             collected.submission.doubts.extend(doubts.iter().filter(|(applies, _)| *applies).map(|(_, doubt)| *doubt));
@@ -125,11 +126,14 @@ impl Inspection<'_> {
         };
         let are_days_named = decision.as_ref().is_some_and(|decision| matches!(decision.lateness, Lateness::Days(_)));
         if let Some(earlier) = self.earlier_equal(&choice, &rules).filter(|_| !are_days_named) {
-            collected.submission.doubts.push(Open::SharedChange);
-            let commit = earlier.commit.to_string();
-            collected
-                .notes
-                .push(format!("only files that other assignments may share have changed since commit {commit:.10}"));
+            doubt_the_change(earlier.commit, collected);
+        }
+        if !is_chosen {
+            let rivals = self.rivals(record, &choice, &rules);
+            let is_a_branch = |rival: &&Rival| rival.label != choice.version.label && rival.doubt == Open::OtherBranch;
+            let branches = BTreeSet::from_iter(rivals.iter().filter(is_a_branch).map(|rival| &rival.label));
+            collected.notes.extend(branches.iter().map(|it| format!("{it} has newer changes, which do not count")));
+            collected.submission.rivals = rivals;
         }
         let explanation = Explanation { course: self.course, choice: &choice, record, rules: &rules, is_chosen };
         explanation.fill_in(&mut collected.submission);
@@ -146,55 +150,6 @@ impl Inspection<'_> {
         Ok(())
     }
 
-    /// A version that costs less, and differs only in what may have been changed for another assignment.
-    fn earlier_equal<'c>(&self, choice: &'c Choice, rules: &Rules) -> Option<&'c Version> {
-        let (settings, earlier) = (&self.course.settings, choice.earlier.as_ref()?);
-        let cost = |version| rules.policy.cost(rules.days_late(rules.time(version)), rules.max_points);
-        let is_for_one = settings.repository.as_ref().is_some_and(|pattern| pattern.contains("{assignment}"));
-        if is_for_one || settings.folder.is_some() || cost(earlier) == cost(&choice.version) {
-            return None;
-        }
-        let assignments = self.course.schedule.in_order().into_iter().filter(|name| super::rounds::split(name).1 == 0);
-        let has_others = assignments.count() > 1;
-        let own = |version: &Version| self.history.own_work(version.commit, has_others);
-        (own(earlier)? == own(&choice.version)?).then_some(earlier)
-    }
-
-    /// A branch with newer work than what was `chosen`, and whether that work may be what the student meant to hand in.
-    fn other_branch(&self, chosen: Option<&Version>) -> Option<(String, bool)> {
-        let Self { history, rules, .. } = self;
-        let repository = &self.mirror.repository;
-        let usual = self.usual_branch().filter(|_| !self.course.wants_requests())?;
-        let Some(chosen) = chosen else {
-            return history.branches_with_more(|| Topic::NoCode, None).pop().map(|branch| (branch.label, true));
-        };
-        let work = |commit| history.work(commit).filter(|_| history.topic(commit) >= Topic::Program);
-        let rival = |other: Revision| {
-            let dated = timeline::date(repository, other.commit).filter(|_| other.commit != usual.commit)?;
-            let theirs = work(other.commit)?;
-            let is_newer = other.is_newer_than(usual.commit, repository);
-            let is_other =
-                [chosen.commit, usual.commit].into_iter().all(|commit| work(commit).as_ref() != Some(&theirs));
-            let is_meant = rules.days_late(dated) <= rules.days_late(chosen.earliest) || work(chosen.commit).is_none();
-            (is_newer && is_other).then_some((other.label, is_meant))
-        };
-        // A later push must not hide what the branch had in time.
-        let in_time = |other: &Revision| {
-            let first_parents =
-                std::iter::successors(repository.find_commit(other.commit).ok(), |it| it.parent(0).ok());
-            let is_in_time = |commit: &Oid| {
-                timeline::date(repository, *commit)
-                    .is_some_and(|at| rules.days_late(at) <= rules.days_late(chosen.earliest))
-            };
-            let commit = first_parents.map(|commit| commit.id()).find(is_in_time)?;
-            Some(Revision { commit, label: other.label.clone(), note: None }).filter(|_| commit != other.commit)
-        };
-        let likely = [Revision::default_branch(repository), Revision::select(repository, self.selection).ok()];
-        let with_more = history.branches_with_more(|| history.topic(chosen.commit), Some(usual.commit));
-        let versions = likely.into_iter().flatten().chain(with_more).flat_map(|tip| [in_time(&tip), Some(tip)]);
-        versions.flatten().filter_map(rival).max_by_key(|(_, is_meant)| *is_meant)
-    }
-
     /// Other work that the branch got after the pull request that was `chosen`, and no more days late.
     fn unrequested(&self, record: &Record, chosen: &Version) -> Option<Version> {
         let (Self { history, rules, .. }, repository) = (self, &self.mirror.repository);
@@ -207,14 +162,6 @@ impl Inspection<'_> {
         let is_older = repository.graph_descendant_of(chosen.commit, last.commit).unwrap_or(false);
         let has_as_much = history.topic(last.commit) >= history.topic(chosen.commit);
         (!is_older && has_as_much && history.work(last.commit) != history.work(chosen.commit)).then_some(last)
-    }
-
-    /// A request from a fork that has more than what was `chosen`. The roster may merely lack that account.
-    fn foreign_request(&self, record: &Record, chosen: Option<&Version>) -> Option<(String, bool)> {
-        let own = chosen.map_or(Topic::NoCode, |version| self.history.topic(version.commit));
-        let has_more = |head| self.history.topic(head) > own;
-        let request = record.foreign_requests.iter().rfind(|request| request.head.parse().is_ok_and(has_more))?;
-        Some((format!("pull request {}", request.number), true))
     }
 
     /// `named` is what the command line asks for in this run.
@@ -243,15 +190,20 @@ impl Inspection<'_> {
             let mut version =
                 known.find(|version| version.commit == commit && version.latest <= pinned.at).unwrap_or(elsewhere);
             version.label = named.map_or(version.label, |named| named.label.clone());
-            return Ok(Choice { version, passed_over: None, earlier: None, is_replaced_by_a_program: false });
+            return Ok(Choice { version, passed_over: None, earlier: Vec::new(), later: Vec::new() });
         }
-        if let Some(choice) = rules.choose(versions, |all| history.topic_of_last(all), |all| history.work_of_last(all))
-        {
+        let by_code = rules.choose(versions.clone(), |all| history.topic_of_last(all), |all| history.work_of_last(all));
+        if let Some(choice) = by_code {
             return Ok(choice);
         }
         if let Some(number) = record.last_lost_request(mirror) {
             let trouble = Trouble::new(format!("the commits of pull request {number} are no longer in the repository"));
             return Err(trouble.remedy("choose a commit with `grade collect --student ID --ref NAME`").into());
+        }
+        // Answers, or work in another language, are for a marker to judge.
+        let topic = |all: &[Oid]| history.other_work_of_last(all).map_or(Topic::NoCode, |_| Topic::Other);
+        if let Some(choice) = rules.choose(versions, topic, |all| history.other_work_of_last(all)) {
+            return Ok(choice);
         }
         if let Some(foreign) = explanation::foreign_requests(record).next_back() {
             return Err(NotFetched::nothing(foreign));

@@ -30,11 +30,11 @@ pub fn overwritten(record: &Record, mirror: &Mirror, rules: &Rules, zone: &TimeZ
 pub fn foreign_requests(record: &Record) -> impl DoubleEndedIterator<Item = String> {
     record.foreign_requests.iter().map(|request| {
         let owner = request.fork_of.as_deref().filter(|owner| !owner.is_empty()).unwrap_or("an unknown account");
-        format!(
-            "pull request {} (commit {:.10}) does not count: it is from the fork of {owner}, which is not the student's \
-             account on the roster",
-            request.number, request.head
-        )
+        let from = match &request.other_branch {
+            Some(branch) => format!("{branch} in the fork of {owner}, and another branch is handed in"),
+            None => format!("the fork of {owner}, which is not the student's account on the roster"),
+        };
+        format!("pull request {} (commit {:.10}) does not count: it is from {from}", request.number, request.head)
     })
 }
 

@@ -7,8 +7,9 @@ use super::timeline::Version;
 use super::{Course, Deciding, Group};
 use crate::intake::source::git::{History, Mirror, Remote, Topic, local};
 use crate::intake::source::{NotFetched, Selection};
-use crate::model::result::Open;
+use crate::model::result::{Graded, Open};
 use crate::util::error::Trouble;
+use git2::Oid;
 use jiff::Timestamp;
 use std::path::Path;
 
@@ -62,11 +63,14 @@ impl Inspection<'_> {
         self.history.topic(version.commit) < Topic::Ours || self.selection.asks_for_main()
     }
 
-    /// Whether, in a round of resubmissions, the version has the work that an earlier round has graded.
-    pub(super) fn was_graded_before(&self, version: &Version) -> bool {
-        let commits = self.course.earlier_rounds(self.group).filter_map(|graded| graded.commit);
-        let mut commits = commits.filter(|commit| self.mirror.has(commit)).filter_map(|commit| commit.parse().ok());
-        commits.next().is_some_and(|commit| self.history.work(commit) == self.history.work(version.commit))
+    /// In a round of resubmissions, the commit of an earlier round that has the version's work; and whether a shared
+    /// file has changed since, which may win the points that were lost.
+    pub(super) fn graded_before(&self, version: &Version) -> Option<(Oid, bool)> {
+        let is_there = |graded: &Graded| graded.commit.as_ref().is_some_and(|commit| self.mirror.has(commit));
+        let graded = self.course.earlier_rounds(self.group).find(is_there)?;
+        let (history, commit) = (self.history, graded.commit.as_ref()?.parse().ok()?);
+        let may_be_mended = graded.has_lost_points() && !history.has_the_same_files(commit, version.commit);
+        history.has_the_same_work(commit, version.commit).then_some((commit, may_be_mended))
     }
 
     fn is_over(&self, record: &Record) -> bool {
@@ -78,7 +82,7 @@ impl Inspection<'_> {
         let unasked = course.wants_requests() && record.requests.is_none() && course.project(self.remote).is_some();
         let is_settled =
             self.is_over(record) && !unasked && !rules.policy.replaces_on_time && !self.selection.names_a_revision();
-        // Of late versions the last counts that still earns anything, so one may follow until none would.
+        // A late version may count, or do better than the one that does, until none would earn anything.
         let is_window_open = record.looks.last().is_some_and(|look| rules.is_running(look.at));
         let may_learn_pushes = record.no_pushes.is_some() && course.project(self.remote).is_some();
         let is_slipping = record.pinned.is_none() && record.looks.last().is_some_and(|look| rules.is_slipping(look.at));
@@ -89,7 +93,7 @@ impl Inspection<'_> {
         let is_late = rules.days_late(rules.time(&version)) > 0;
         let may_follow = is_window_open && (is_late || self.may_be_earlier_work(&version));
         let looks = record.looks.clone();
-        if (may_follow || may_learn_pushes)
+        if (is_window_open || may_learn_pushes)
             && let Err(why) = self.look(refresh, record)
             && record.looks == looks
             && may_follow

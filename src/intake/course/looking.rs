@@ -4,6 +4,7 @@ use super::collect::Refresh;
 use super::host::Request;
 use super::inspection::Inspection;
 use super::record::{Head, Look, Pin, Record};
+use super::timeline;
 use crate::intake::source::git::Revision;
 use crate::intake::source::{NotFetched, Selection};
 use jiff::{SignedDuration, Timestamp};
@@ -28,24 +29,36 @@ impl Inspection<'_> {
         let project = self.course.project(remote);
         let asked = project.filter(|_| self.course.wants_requests());
         let requested = selection.branch.as_deref().unwrap_or("dev");
-        let requests = asked.map(|(host, project)| host.requests(project, requested)).transpose()?;
+        let mut requests = asked.map(|(host, project)| host.requests(project, requested)).transpose()?;
+        // Closing a request takes it back only until the deadline. After it, staff tidy up and students open new ones.
+        let stands = |request: &Request| request.closed.is_none_or(|at| self.rules.days_late(at) > 0);
+        requests.iter_mut().for_each(|all| all.retain(stands));
         let numbers = requests.iter().flatten().map(|request| request.number).chain(selection.pull_request);
         mirror.update(remote, &Vec::from_iter(numbers), &selection.limits)?;
         let (fetched, at) = (Timestamp::now(), refresh.time());
 
-        let is_own = |request: &Request| request.fork_of.as_ref().is_none_or(|owner| self.group.has_account(owner));
+        let is_own = |request: &Request| {
+            request.other_branch.is_none() && request.fork_of.as_ref().is_none_or(|owner| self.group.has_account(owner))
+        };
         let (own, foreign): (Vec<_>, Vec<_>) = requests.iter().flatten().cloned().partition(is_own);
         let branch = self.usual_branch().map(|branch| Head { name: branch.label, commit: branch.commit.to_string() });
         let heads = Revision::all_branches(&mirror.repository).into_iter().map(|other| other.commit.to_string());
         let heads = heads.chain(foreign.iter().map(|request| request.head.clone()));
         let others = heads.filter(|commit| branch.as_ref().is_none_or(|own| own.commit != *commit)).collect();
         let present = own.iter().filter(|request| mirror.has(&request.head));
-        let look = Look { at, branch, requests: present.map(|one| (one.number, one.head.clone())).collect(), others };
+        let mut look =
+            Look { at, branch, requests: present.map(|one| (one.number, one.head.clone())).collect(), others };
+        // A commit that was made while the others were fetched shows that this look does not stand for the deadline.
+        let commits = look.branch.iter().map(|head| &head.commit).chain(look.requests.values());
+        let mut dates = commits.filter_map(|commit| timeline::date(&mirror.repository, commit.parse().ok()?));
+        if dates.any(|dated| at < dated && dated <= fetched) {
+            look.at = fetched;
+        }
         for commit in look.branch.iter().map(|head| &head.commit).chain(look.requests.values()) {
             mirror.keep(commit)?;
         }
         record.add(look.clone());
-        if refresh == Refresh::AtDeadline(at) {
+        if refresh == Refresh::AtDeadline(look.at) {
             // The same look proves that anything else came after the deadline.
             record.add(Look { at: at + SignedDuration::from_secs(1), ..look.clone() });
         }

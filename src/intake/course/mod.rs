@@ -17,6 +17,7 @@ mod looking;
 pub mod next_year;
 mod record;
 mod renames;
+mod rivals;
 pub mod rounds;
 mod schedule;
 pub mod settings;
@@ -114,6 +115,8 @@ pub fn selection(assignment: &Assignment, settings: Option<&Settings>) -> Select
         takes_programs: assignment.plan.whole_program.is_some(),
         student_files: student_files.map(|path| file_name(path).to_owned()).collect(),
         max_points: assignment.max_points(),
+        reads_documents: assignment.rubric.write_up.is_some()
+            || assignment.plan.criteria.iter().any(|it| it.is_manual()),
         given_headers: assignment.headers.keys().map(|path| file_name(path).to_owned()).collect(),
         given: Given::new(&assignment.starter, &assignment.headers),
         branch: settings.and_then(|settings| settings.branch.clone()).or_else(|| assignment.contract.branch.clone()),

@@ -10,8 +10,6 @@ impl Collector<'_> {
     /// assignment as what is `graded`.
     pub(super) fn has_a_members_rival(&self, group: &Group, mirror: &Mirror, graded: (Topic, Work)) -> bool {
         let (course, theirs) = (self.course, Location::of(&group.place));
-        let is_by_the_pattern = group.members.iter().all(|one| one.repository.is_none())
-            && course.patterned(group).is_some_and(|place| Location::of(&place) == theirs);
         let has_a_rival = |member: &Student| {
             let own = Group { members: vec![member.clone()], is_elsewhere: true, ..group.clone() };
             let place = course.prepared(course.patterned(&own).filter(|place| Location::of(place) != theirs)?);
@@ -28,6 +26,7 @@ impl Collector<'_> {
             };
             Some(Revision::all_branches(&copy.repository).iter().any(is_a_rival))
         };
-        is_by_the_pattern && group.members[1..].iter().any(|member| has_a_rival(member) == Some(true))
+        // A cell says where that one member's work is.
+        group.members.iter().any(|member| member.repository.is_none() && has_a_rival(member) == Some(true))
     }
 }

@@ -6,6 +6,8 @@ use super::{Group, Lateness, renames};
 use crate::intake::source::git::Topic;
 use crate::intake::source::{self, HandIn, NotFetched, Place};
 use crate::model::result::Open;
+use crate::model::snapshot::Snapshot;
+use crate::util::text::file_name;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 
@@ -24,15 +26,22 @@ impl Collector<'_> {
             Err(why) => why.is_nothing(),
         };
         collected.submission.doubts.extend((may_lack_the_work && rules.is_running(now)).then_some(Open::LateDays));
-        // Grading will say why files cannot be read.
-        let Ok(files) = files else { return Ok(()) };
+        if files.as_ref().is_err_and(NotFetched::is_nothing) {
+            return Ok(());
+        }
         let path = self.course.own_file(group, "json");
-        let digest = files.digest();
+        // Grading will say why files cannot be read. A marker may then give points for them, so they are dated too.
+        let unread = || format!("unread {}", file_name(&group.place.origin()));
+        let digest = files.as_ref().map_or_else(|_| unread(), Snapshot::digest);
         if self.course.earlier_rounds(group).find_map(|graded| graded.digest).as_ref() == Some(&digest) {
             return Err(NotFetched::nothing(super::rounds::UNCHANGED));
         }
         let mut record = renames::record_of_files(group, &path, &digest, &run.records)?;
-        let seen = *record.files.entry(digest.clone()).or_insert(run.refresh.time());
+        let seen = match files {
+            Ok(_) => *record.files.entry(digest.clone()).or_insert(run.refresh.time()),
+            // Without their contents, nothing proves that the files of an earlier look were these.
+            Err(_) => record.decisions.iter().find(|made| made.work == digest).map_or(now, |made| made.at),
+        };
 
         let is_extended = rules.deadline.is_some_and(|deadline| deadline.extended);
         if group.late_in_canvas == Some(false) && !record.on_time.contains(&digest) {

@@ -36,6 +36,7 @@ const DATA: &str = "csv tsv xlsx xlsm xls ods numbers key npy npz pt pth jar whl
                     nsys-rep qdrep nvvp nvprof";
 /// Extensions that still say what a file is after a browser or an editor has added another.
 const TELLING: &str = "cu cuh cpp hpp ipynb zip";
+const OTHER_LANGUAGES: &str = "py jl rs go java cs m f f90 cuf hip cl";
 const LITTER_FOLDERS: &str = "__macosx __pycache__ node_modules cmakefiles site-packages ipch";
 const LITTER_EXTENSIONS: &str = "o obj a lib so dll dylib exe pdb ilk idb exp ncb sdf suo pch gch tlog pyc ii cubin \
                                  fatbin lastbuildstate swp";
@@ -79,6 +80,16 @@ pub(super) fn is_vague(path: &str) -> bool {
 
 pub(super) fn is_data(path: &str) -> bool {
     listed(DATA, &extension(path)) || (extension(path) == "gz" && listed(DATA, &extension(without_extension(path))))
+}
+
+/// Whether it is only there for people to read, as a `Makefile` or `CMakeLists.txt` is not.
+pub(super) fn is_prose(path: &str) -> bool {
+    let is_for_make = listed("makefile gnumakefile cmakelists.txt", &file_name(path).to_lowercase());
+    matches!(by_name(path), Kind::Document | Kind::Image) && !is_for_make
+}
+
+pub(super) fn is_in_another_language(path: &str) -> bool {
+    listed(OTHER_LANGUAGES, &extension(path))
 }
 
 pub fn is_compiled(path: &str) -> bool {

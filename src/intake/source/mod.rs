@@ -53,6 +53,8 @@ pub struct Selection {
     /// The names of the files that students fill in, where the course has the `main`.
     pub student_files: Vec<String>,
     pub max_points: f64,
+    /// Points depend on the write-up, or on what a marker reads.
+    pub reads_documents: bool,
     /// The names of the headers that the course hands out, which are no student's own.
     pub given_headers: Vec<String>,
     /// The starter and those headers.

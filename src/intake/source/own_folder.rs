@@ -68,10 +68,9 @@ pub(super) fn confine(snapshot: &mut Snapshot, selection: &Selection) {
 }
 
 /// Tells versions of the work apart. A shared header changes for later assignments too, so it makes no new version.
-pub(super) fn digest(snapshot: &Snapshot, selection: &Selection) -> String {
-    let Some(folder) = begun(snapshot, selection) else { return snapshot.digest() };
-    let own = snapshot.files.iter().filter(|(path, _)| belongs(folder, path, selection));
-    Snapshot { files: own.map(|(path, bytes)| (path.clone(), bytes.clone())).collect(), ..Snapshot::default() }.digest()
+pub(super) fn digest(snapshot: &Snapshot, selection: &Selection, counts: fn(&str) -> bool) -> String {
+    let folder = begun(snapshot, selection);
+    snapshot.digest_of(|path| counts(path) && folder.is_none_or(|folder| belongs(folder, path, selection)))
 }
 
 #[cfg(test)]

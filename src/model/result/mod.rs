@@ -152,6 +152,22 @@ pub struct Submission {
     pub decision: Option<String>,
     /// What the collection left open.
     pub doubts: Vec<Open>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rivals: Vec<Rival>,
+}
+
+/// Another version of the student's own, which was not graded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Rival {
+    pub commit: String,
+    /// The branch or pull request.
+    pub label: String,
+    pub penalty_percent: f64,
+    pub penalty_points: f64,
+    /// If not, only its documents differ.
+    pub has_other_code: bool,
+    /// What is open while it could earn more.
+    pub doubt: Open,
 }
 
 /// Late days that cost nothing, out of a budget for the term.

@@ -18,6 +18,8 @@ pub enum Open {
     OtherRound,
     /// Several entries of the class have this id.
     Repeated,
+    /// The id had marked or released files from another place, and no name says whether they were this student's.
+    FormerResult,
     /// The assignment or `course.toml` cannot be read, so nothing says whether the result is current.
     UnknownCourse,
     /// The assignment, the rubric, the deadline's terms or what was collected have changed since.
@@ -50,10 +52,12 @@ pub enum Open {
     NoRequest,
     /// Another branch than the course's seems to hold what the student meant to hand in.
     OtherBranch,
-    /// What counts earns nothing and may be another assignment's, and a later version could earn something.
+    /// What counts earns nothing, and an older branch has other work or newer work could not be fetched.
     EarlierWork,
     /// The work that was on time loses points, a later version exists, and the course has no late policy.
     LaterVersion,
+    /// A version with another penalty could earn more than the one that counts.
+    BetterVersion,
     /// A download has or had an attempt that was on time, and the last one is late.
     LateAttempt,
     /// An extension seems to be this student's, but names them by another id.
@@ -64,13 +68,13 @@ pub enum Open {
     OtherTeam,
     /// The team has its first member's repository, and another member's own has other work.
     OwnRepository,
-    /// The work counts from a later day only for a change to files that may be another assignment's.
+    /// The work counts from a later day, or anew, only for a change to documents or to what may be another assignment's.
     SharedChange,
     /// The roster says nothing of where the student's work is, so nobody has looked for it.
     NoPlace,
     /// The hand-in is over a limit on its size, so nothing of it was judged.
     TooLarge,
-    /// An instructor's patch was never graded, or no longer fits.
+    /// An instructor's patch was never graded, or was given for other files.
     Patch,
     /// No rule could decide an automatic criterion.
     Undecided,
@@ -109,7 +113,8 @@ impl Open {
             Self::Excused => "excused",
             Self::OtherRound => "other round",
             Self::OtherTeam | Self::OwnRepository => "check team",
-            Self::SharedChange => "check version",
+            Self::SharedChange | Self::BetterVersion => "check version",
+            Self::FormerResult => "check student",
             Self::NoDeadline => "no deadline",
             Self::UnprovenTime | Self::UnknownTime => "check lateness",
             Self::LaterVersion => "no late policy",
@@ -150,16 +155,16 @@ impl Open {
             Self::OtherRound => "another round of the assignment counts, or is not final yet",
             Self::OtherTeam => "the student has another team today than when the work was due",
             Self::OwnRepository => "a member of the team has other work in a repository of their own",
-            Self::SharedChange => "the work is late only by a change to files that other assignments share",
+            Self::SharedChange => "the last change is only to documents, or to files that other assignments share",
+            Self::BetterVersion => "another version could earn more, even after any late penalty",
+            Self::FormerResult => "the id had a marked or released result for files from another place",
             Self::StrandedMark => "a mark is for a criterion that the rubric no longer has",
             Self::NoDeadline => "the assignment has no deadline",
             Self::UnprovenTime => "only a commit's date, which anyone can set, says when it was handed in",
             Self::UnknownTime => "it is not known when the files were handed in",
             Self::UnknownRequests => "the host was not asked for pull requests",
             Self::NoRequest => "the work was pushed, but no pull request hands it in",
-            Self::EarlierWork => {
-                "what was graded earns nothing and may be for another assignment, and there may be newer work"
-            }
+            Self::EarlierWork => "what was graded earns nothing, and the repository may have other work",
             Self::LaterVersion => "a version after the deadline may earn more, and the course has no late policy",
             Self::LateAttempt => "a late attempt has replaced one that was on time",
             Self::EarlyExtension => "the student is late, and their extension ends before the deadline",
@@ -167,7 +172,7 @@ impl Open {
             Self::OtherBranch => "another branch or commit, a fork or an overwritten push may hold the work",
             Self::NoPlace => "the roster names no repository or account",
             Self::TooLarge => "the hand-in is too large, and was not read",
-            Self::Patch => "an instructor's patch no longer fits, or was never graded",
+            Self::Patch => "an instructor's patch was given for other files, or was never graded",
             Self::Undecided => "a verdict is pending, since no rule can decide it",
             Self::Pending => "marks are pending",
             Self::StaleMark => "the hand-in or the criterion's maximum changed after it was marked",

@@ -74,6 +74,19 @@ impl Graded {
         self.is_zeroed() || self.criteria.iter().any(|one| !one.status.is_open() && one.points < one.max_points)
     }
 
+    /// The student's other versions that could earn more than this one, even after their penalty.
+    pub fn better_versions(&self) -> impl Iterator<Item = &super::Rival> {
+        let could_earn_more = |rival: &&super::Rival| {
+            let most = self.criteria.iter().map(|one| match rival.has_other_code || one.manual {
+                true => one.max_points,
+                false => one.points,
+            });
+            let most = most.sum::<f64>() * (1.0 - rival.penalty_percent / 100.0) - rival.penalty_points;
+            most > self.points + self.pending_points + self.unchecked_points + 1e-3
+        };
+        self.submission.iter().flat_map(|submission| &submission.rivals).filter(could_earn_more)
+    }
+
     pub fn days_late(&self) -> u32 {
         self.submission.as_ref().map_or(0, |submission| submission.days_late)
     }

@@ -41,7 +41,14 @@ impl Label {
     fn person(&self, fetched: &Result<Snapshot, NotFetched>) -> Person<'_> {
         let (digest, is_unreachable) =
             (fetched.as_ref().ok().map(Snapshot::digest), matches!(fetched, Err(NotFetched::Trouble(_))));
-        Person { id: &self.id, name: self.name.as_deref(), origin: &self.origin, digest, is_unreachable }
+        Person {
+            id: &self.id,
+            name: self.name.as_deref(),
+            identity: self.identity.as_ref(),
+            origin: &self.origin,
+            digest,
+            is_unreachable,
+        }
     }
 
     /// Grades a member of a class, whose id may have been someone else's before.
@@ -53,7 +60,7 @@ impl Label {
             let news = match moved {
                 Moved::Aside(place) => {
                     format!(
-                        "{} was someone else before, whose result and marks are now in {}",
+                        "{} seems to have been someone else before, whose result and marks are now in {}",
                         self.id,
                         place.display()
                     )

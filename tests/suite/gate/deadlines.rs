@@ -8,14 +8,14 @@ use jiff::SignedDuration;
 fn a_roster_a_class_or_one_hand_in_is_graded_under_the_courses_deadline() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
-    backdated(&ana, WRONG);
+    backdated(&ana, &format!("{RIGHT}// on time"));
     course.pass_deadline("");
-    backdated(&ana, RIGHT);
+    backdated(&ana, WRONG);
     backdated(&ben, RIGHT);
     course.write("listed.csv", "id,repo\nana,repos/ana\nben,repos/ben\n");
     for run in ["", "--roster listed.csv", "--class repos", "repos/ana", "repos/ben", "--student ben --ref main"] {
         course.grade(run);
-        assert_eq!([course.exported("ana"), course.exported("ben")], [Some(0.0), Some(3.0)], "{run}");
+        assert_eq!([course.exported("ana"), course.exported("ben")], [Some(4.0), Some(3.0)], "{run}");
     }
 
     // A copy of the same files knows less about their time, and other files have no time at all.
@@ -305,7 +305,7 @@ fn an_earlier_assignments_program_does_not_hide_late_work() {
     assert_eq!(course.exported("ana"), None, "late work may still come");
     ana.commit(&[("kernel.cu", "int main() {}\n")]);
     course.grade("").expect(0);
-    assert_has(&course.on_results("release").expect(2).err, &["may be for another assignment", "--ref"]);
+    assert_has(&course.on_results("release").expect(2).err, &["another version could earn more", "--ref"]);
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn a_lab_group_does_not_get_its_first_members_grade() {
     [(&ana, RIGHT), (&ben, WRONG), (&cy, RIGHT)].into_iter().for_each(|(own, code)| drop(backdated(own, code)));
     dee.commit(&[("earlier.cu", "int earlier() { return 1; }")]);
     course.write("course.toml", "version = 1\ntime_zone = 'UTC'\nrepository = 'repos/{id}'\ndeadlines.sq = 'none'");
-    course.write("roster.csv", "id,team\nana,A\nben,A\ncy,B\ndee,B\neve,B\n");
+    course.write("roster.csv", "id,team,repo\nana,A,repos/ana\nben,A,\ncy,B,\ndee,B,\neve,B,\n");
     assert_has(&course.grade("").expect(0).err, &["a repository of their own: ana, ben;"]);
     assert_eq!(["ben", "dee"].map(|id| course.exported(id)), [None, Some(4.0)]);
 
@@ -117,8 +117,8 @@ fn a_shared_file_spends_no_slip_day_unasked() {
     let on_time = [("sq/kernel.cu", RIGHT), ("kernel.cu", RIGHT), ("sq/kernel.cu", RIGHT)];
     let commits = Vec::from_iter(repositories.iter().zip(on_time).map(|(own, file)| own.commit(&[file])));
     course.pass_deadline("late.slip_days = 2\ndeadlines.01 = 2100-01-01");
-    for (own, path) in repositories.iter().zip(["README.md", "README.md", "sq/README.md"]) {
-        own.commit(&[(path, "More words.")]);
+    for (own, path) in repositories.iter().zip(["README.md", "README.md", "sq/more.h"]) {
+        own.commit(&[(path, "// More words.")]);
     }
     assert_has(&course.grade("").expect(0).err, &["other assignments share: ana, ben;"]);
     assert_eq!(["ana", "cy"].map(|id| course.exported(id)), [None, Some(4.0)]);

@@ -217,7 +217,7 @@ fn a_hand_in_too_large_to_read_and_a_patch_that_does_not_count_are_no_grades() {
     course.edit("course.toml", "files = 2", "files = 9");
     course.run(&again).expect(0);
     assert_eq!(course.exported("ana"), Some(4.0));
-    course.assert_open("ben", "no longer fits");
+    course.assert_open("ben", "given for other files");
     course.on_results("mark --student ben --remove-patch").expect(0);
     assert_eq!(course.exported("ben"), Some(4.0));
 }

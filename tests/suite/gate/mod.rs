@@ -8,6 +8,7 @@ mod grades;
 mod leaks;
 mod rows;
 mod sequences;
+mod versions;
 
 use crate::classes::kit::{Ran, Repository, grade, hours_ago, write};
 use grade::internals::util::table::{Table, decimal};

@@ -144,7 +144,7 @@ impl World {
                 for (_, student) in
                     self.students.iter_mut().enumerate().filter(|(at, _)| only.is_none_or(|only| only == *at))
                 {
-                    if student.is_extended || student.collected == 0 || (student.on_time == 0 && self.percent > 0.0) {
+                    if student.is_extended || student.collected == 0 || self.percent > 0.0 {
                         student.collected = student.pushed.len();
                     }
                     student.graded = (student.counting(), self.essay);
@@ -219,6 +219,9 @@ proptest! {
         world.write_settings();
         world.take(Step::Push { student: 2, is_right: true });
         world.take(Step::Collect);
+        // Ben may have late work that could earn more.
+        let on_time = world.repositories[1].git(&["rev-list", "--max-parents=0", "HEAD"]);
+        world.course.run(&format!("collect --assignment sq --student ben --ref {on_time}")).expect(0);
         world.grade_and_mark();
         world.take(Step::Release { with_reason: true });
         prop_assert_eq!(world.check_exports(), IDS.len());

@@ -12,10 +12,14 @@ use crate::model::identity::IdKind;
 use crate::model::result::{Graded, number};
 use crate::util::error::Error;
 use crate::util::table::{Row, Table, decimal};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
 use sheet::{GRADE, IDENTIFIER, NAME, Sheet, participant};
 
 const MAXIMUM: &str = "Maximum Grade";
 const CHANGEABLE: &str = "Grade can be changed";
+const UPLOADED: &str = "Last modified (submission)";
 const FEEDBACK: &[&str] = &[
     "Feedback comments",
     "Feedback als Kommentar",
@@ -141,7 +145,8 @@ fn filled_in(
 
     let decimal_sign = if below.iter().any(|row| row.cell(maximum_column).contains(',')) { "," } else { "." };
     let changeable = header.column(&[CHANGEABLE]);
-    let (mut rows, mut locked) = (vec![header.cells.clone()], Vec::new());
+    let uploaded = header.column(&[UPLOADED]).filter(|_| options.ours.is_some());
+    let (mut rows, mut locked, mut newer) = (vec![header.cells.clone()], Vec::new(), Vec::new());
     // Moodle writes back every row that it is given, and an empty cell of feedback erases what it has. So a row that
     // gets no new grade is left out.
     for (row, graded) in below.iter().zip(assigned) {
@@ -149,6 +154,9 @@ fn filled_in(
         match graded.and_then(|one| Some((one, worksheet::grade(one, maximum)?))) {
             Some((one, _)) if changeable.is_some_and(|at| row.cell(at).eq_ignore_ascii_case("no")) => {
                 locked.push(one.result.student.as_str());
+            }
+            Some((one, _)) if uploaded.is_some_and(|at| is_surely_after(row.cell(at), one.result.graded_at)) => {
+                newer.push(one.result.student.as_str());
             }
             Some((one, points)) => {
                 cells[grade] = number(points).replace('.', decimal_sign);
@@ -161,7 +169,18 @@ fn filled_in(
         }
     }
     warnings.extend(naming("locked in Moodle, and left as they were", &locked));
+    warnings.extend(naming(
+        "left out, because Moodle has an upload from after the grading (grade a new download, or add --overwrite)",
+        &newer,
+    ));
     Ok(rows)
+}
+
+/// The cell reads "Monday, 4 January 2027, 3:15 PM", in a zone that the worksheet does not name.
+fn is_surely_after(cell: &str, time: Timestamp) -> bool {
+    let written = DateTime::strptime("%A, %d %B %Y, %I:%M %p", cell.trim());
+    let earliest = written.and_then(|written| Offset::constant(14).to_timestamp(written));
+    earliest.is_ok_and(|earliest| earliest > time)
 }
 
 /// Moodle shows this cell as HTML.

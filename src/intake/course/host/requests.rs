@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A pull request. Those that are recorded are open or were merged.
+/// A pull request. Those that are recorded were open at or after the deadline, or were merged.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Request {
     pub number: u64,
@@ -20,6 +20,12 @@ pub struct Request {
     /// Whose fork it comes from, if it does. Empty if the host no longer knows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fork_of: Option<String>,
+    /// The branch that it comes from, if that is not the one that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_branch: Option<String>,
+    /// When it was closed without a merge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closed: Option<Timestamp>,
 }
 
 /// A pull request as the host lists it now.
@@ -34,31 +40,43 @@ pub struct Listed {
 }
 
 impl Host {
-    /// The open and merged pull requests from `branch`, oldest first.
+    /// The pull requests from `branch` and from forks, oldest first. No branch of the repository shows a fork's work.
     pub fn requests(&self, project: &str, branch: &str) -> Result<Vec<Request>, Trouble> {
         let project = self.project(project);
-        let with_reviewers = |Listed { mut request, .. }| {
-            request.reviewers.extend(self.service.past_reviewers(&project, request.number)?);
-            Ok(request)
-        };
-        project.requests(Some(branch))?.into_iter().filter(|listed| !listed.is_withdrawn).map(with_reviewers).collect()
+        let mut all = Vec::new();
+        for Listed { mut request, branch: source, is_withdrawn, .. } in project.requests(Some(branch))? {
+            if is_withdrawn && request.closed.is_none() {
+                continue;
+            }
+            if source.eq_ignore_ascii_case(branch) {
+                request.reviewers.extend(self.service.past_reviewers(&project, request.number)?);
+            } else {
+                request.other_branch = Some(source);
+            }
+            all.push(request);
+        }
+        Ok(all)
     }
 }
 
 impl Project<'_> {
-    /// The pull requests from `branch`, or from any, oldest first.
+    /// The pull requests from `branch` and from forks, or all, oldest first.
     pub fn requests(&self, branch: Option<&str>) -> Result<Vec<Listed>, Failure> {
         let (service, mut all) = (self.host.service, Vec::new());
         for item in self.list(service.words().requests, "state=all")? {
             let source = service.source(&item).0.as_str().unwrap_or_default();
-            if branch.is_some_and(|branch| !source.eq_ignore_ascii_case(branch)) {
+            let is_asked_for = branch.is_some_and(|branch| source.eq_ignore_ascii_case(branch));
+            if branch.is_some() && !is_asked_for && service.fork_owner(&self.name, &item).is_none() {
                 continue;
             }
             let is_merged = !item["merged_at"].is_null() || item["state"] == "merged";
             let (is_withdrawn, updated) = (item["state"] == "closed" && !is_merged, time(&item["updated_at"]));
             match self.request(&item) {
-                Some(request) => all.push(Listed { request, branch: source.into(), is_merged, is_withdrawn, updated }),
-                None if is_withdrawn || branch.is_none() => {}
+                Some(request) => {
+                    let request = Request { closed: time(&item["closed_at"]).filter(|_| is_withdrawn), ..request };
+                    all.push(Listed { request, branch: source.into(), is_merged, is_withdrawn, updated });
+                }
+                None if is_withdrawn || !is_asked_for => {}
                 None => {
                     let what = format!("the host describes a pull request of {} incompletely", self.name);
                     return Err(Failure::Other(Trouble::new(what)));
@@ -79,6 +97,8 @@ impl Project<'_> {
             unchanged_since: time(&item["merged_at"]).or(time(&item["updated_at"]))?,
             reviewers: items(&item[words.reviewers]).iter().filter_map(|user| text(&user[words.login])).collect(),
             fork_of: service.fork_owner(&self.name, item),
+            other_branch: None,
+            closed: None,
         })
     }
 }

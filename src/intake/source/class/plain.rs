@@ -31,9 +31,16 @@ pub fn entries(container: &Path, tops: &[&Top]) -> Entries {
                 Place::Members { container: container.to_owned(), members: [vec![member(top)], companions].concat() }
             }
         };
-        HandIn::new(ids::safe(top.id()), None, place)
+        let original = without_copy_number(top.id()).filter(|id| students.iter().any(|other| other.id() == *id));
+        HandIn::new(ids::safe(original.unwrap_or(top.id())), None, place)
     };
     Entries { hand_ins: students.iter().zip(companions).map(hand_in).collect(), left_out }
+}
+
+/// A browser saves a second `ana.cu` as `ana (1).cu`.
+fn without_copy_number(id: &str) -> Option<&str> {
+    let (original, number) = id.strip_suffix(')')?.rsplit_once('(')?;
+    number.parse::<u8>().is_ok().then(|| original.trim_end())
 }
 
 fn member(top: &Top) -> Member {

@@ -48,7 +48,10 @@ impl Download {
     pub fn wants(&self, name: &str) -> bool {
         let is_request =
             || self.pull_requests.iter().flat_map(|&number| pull_request_refs(number)).any(|it| it == name);
-        (name.starts_with("refs/heads/") || name.starts_with("refs/tags/") || is_request()) && !name.ends_with("^{}")
+        // A clone has most of its branches only as its origin's.
+        let is_a_branch = name.starts_with("refs/heads/")
+            || name.starts_with("refs/remotes/origin/") && self.remote.folder().is_some();
+        (is_a_branch || name.starts_with("refs/tags/") || is_request()) && !name.ends_with("^{}")
     }
 
     /// Adds objects to the bare repository at `path`, and leaves its refs alone.

@@ -6,16 +6,17 @@ use crate::intake::source::{self, HandIn, Place, Selection, focus};
 use crate::model::snapshot::Snapshot;
 use crate::util::text::file_name;
 use git2::{ObjectType, Oid, Repository};
-use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 /// A commit that changes more is read.
 const MAX_CHANGES: usize = 1000;
 
 /// What code of the student's own a commit has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub enum Topic {
+    #[default]
     NoCode,
     Other,
     /// A whole program where the assignment takes one, or a file that students fill in. It may be for an earlier assignment.
@@ -27,9 +28,18 @@ pub enum Topic {
 /// The digest of the files that would be graded; `None` without code of the student's own.
 pub type Work = Option<String>;
 
+type Digests = BTreeMap<String, blake3::Hash>;
+
+#[derive(Default)]
 struct Reading {
     topic: Topic,
     work: Work,
+    /// The same without the documents, and whatever the code's language.
+    code: Work,
+    /// The size of the student's documents.
+    prose: usize,
+    /// The digest of each of the files that is not the course's.
+    own: Digests,
     /// The files that would be graded; `None` if that is not known.
     paths: Option<BTreeSet<String>>,
 }
@@ -43,6 +53,9 @@ pub struct History<'a> {
     readings: RefCell<HashMap<Oid, Rc<Reading>>>,
     topics: RefCell<HashMap<Oid, Topic>>,
     works: RefCell<HashMap<Oid, Work>>,
+    own_files: RefCell<HashMap<Oid, Digests>>,
+    /// The first commit, which is as a rule the template that the repository was made from.
+    root: OnceCell<Oid>,
 }
 
 fn topic_of(snapshot: &Snapshot, selection: &Selection) -> Topic {
@@ -79,21 +92,32 @@ impl Reading {
         match source::fetch(&HandIn::new("", None, place), selection).map(Snapshot::without_borrowed) {
             Ok(snapshot) => {
                 let topic = topic_of(&snapshot, selection);
-                let work = (topic != Topic::NoCode).then(|| source::own_folder::digest(&snapshot, selection));
-                Self { topic, work, paths: Some(snapshot.files.into_keys().collect()) }
+                let digest = |counts: fn(&str) -> bool| source::own_folder::digest(&snapshot, selection, counts);
+                let work = (topic != Topic::NoCode).then(|| digest(|_| true));
+                let own = Vec::from_iter(snapshot.files.iter().filter(|(_, bytes)| !selection.given.has(bytes)));
+                Self {
+                    topic,
+                    work,
+                    code: Some(digest(|path| !kinds::is_prose(path))),
+                    prose: own.iter().filter(|(path, _)| kinds::is_prose(path)).map(|(_, bytes)| bytes.len()).sum(),
+                    own: own.iter().map(|(path, bytes)| (path.to_string(), blake3::hash(bytes))).collect(),
+                    paths: Some(snapshot.files.keys().cloned().collect()),
+                }
             }
-            Err(why) if why.is_nothing() => Self { topic: Topic::NoCode, work: None, paths: Some(BTreeSet::new()) },
-            Err(why) if why.is_misnamed() => Self { topic: Topic::Other, work: Some(why.to_string()), paths: None },
+            Err(why) if why.is_nothing() => Self { paths: Some(BTreeSet::new()), ..Self::default() },
+            Err(why) if why.is_misnamed() => {
+                Self { topic: Topic::Other, work: Some(why.to_string()), ..Self::default() }
+            }
             // Grading will say what is wrong with it.
-            Err(_) => Self { topic: Topic::Ours, work: Some(name), paths: None },
+            Err(_) => Self { topic: Topic::Ours, work: Some(name.clone()), code: Some(name), ..Self::default() },
         }
     }
 }
 
 impl<'a> History<'a> {
     pub fn new(repository: &'a Repository, selection: &'a Selection) -> Self {
-        let (readings, topics, works) = Default::default();
-        Self { repository, selection, readings, topics, works }
+        let (readings, topics, works, own_files, root) = Default::default();
+        Self { repository, selection, readings, topics, works, own_files, root }
     }
 
     pub fn topic(&self, commit: Oid) -> Topic {
@@ -102,6 +126,36 @@ impl<'a> History<'a> {
 
     pub fn work(&self, commit: Oid) -> Work {
         self.work_of_last(&[commit])
+    }
+
+    /// As `work`, without the documents.
+    pub fn code(&self, commit: Oid) -> Work {
+        self.read(commit).code.clone()
+    }
+
+    /// How many bytes the student's documents have.
+    pub fn prose(&self, commit: Oid) -> usize {
+        self.read(commit).prose
+    }
+
+    pub fn has_the_same_work(&self, one: Oid, other: Oid) -> bool {
+        self.work(one) == self.work(other) && (self.work(one).is_some() || self.has_the_same_files(one, other))
+    }
+
+    /// Shared files count here too.
+    pub fn has_the_same_files(&self, one: Oid, other: Oid) -> bool {
+        self.read(one).own == self.read(other).own
+    }
+
+    /// As `work_of_last`, of code in another language and of whatever has changed since the first commit.
+    pub fn other_work_of_last(&self, commits: &[Oid]) -> Work {
+        let first_parents = std::iter::successors(self.repository.find_commit(commits[0]).ok(), |it| it.parent(0).ok());
+        let template = self.read(*self.root.get_or_init(|| first_parents.last().map_or(commits[0], |it| it.id())));
+        let mut own = self.answer(commits, &self.own_files, |reading| reading.own.clone(), |_| true);
+        own.retain(|path, digest| kinds::is_in_another_language(path) || template.own.get(path) != Some(digest));
+        let files = own.into_iter().map(|(path, digest)| (path, digest.as_bytes().to_vec()));
+        let files = Snapshot { files: files.collect(), ..Snapshot::default() };
+        (!files.files.is_empty()).then(|| files.digest())
     }
 
     /// The digest of what is surely for this assignment, in a repository that holds or `may_hold_others` too.

@@ -91,7 +91,9 @@ pub fn class_entry(path: &Path, selection: &Selection) -> Result<Snapshot, NotFe
         return Err(trouble.remedy("copy or clone it again").into());
     }
     let has_branch = selection.branch.as_ref().is_some_and(|name| Revision::branch(&repository, name).is_some());
-    if has_branch || is_bare(path) || selection.names_a_revision() {
+    let newest = Revision::default_branch(&repository).map(|default| default.commit);
+    let is_behind = repository.refname_to_id("HEAD").is_ok_and(|checked_out| Some(checked_out) != newest);
+    if has_branch || is_behind || is_bare(path) || selection.names_a_revision() {
         let revision = Revision::select(&repository, selection)?;
         super::unless_overtaken(&revision, Revision::default_branch(&repository), &repository, selection)?;
         let mut snapshot = revision.read(&repository, &selection.limits)?;

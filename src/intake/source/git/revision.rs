@@ -21,11 +21,13 @@ impl Revision {
         Some(Self { commit, label: label.to_owned(), note: None })
     }
 
-    /// A branch of the repository or, in a clone, of its origin.
+    /// A branch of the repository or, in a clone, of its origin; of the two, the newer.
     pub(super) fn branch(repository: &Repository, name: &str) -> Option<Self> {
-        ["refs/heads", "refs/remotes/origin"]
-            .iter()
-            .find_map(|home| Self::at(repository, &format!("{home}/{name}"), name))
+        let at = |home| Self::at(repository, &format!("{home}/{name}"), name);
+        match (at("refs/heads"), at("refs/remotes/origin")) {
+            (Some(own), Some(fetched)) if fetched.is_newer_than(own.commit, repository) => Some(fetched),
+            (own, fetched) => own.or(fetched),
+        }
     }
 
     pub fn all_branches(repository: &Repository) -> Vec<Self> {
@@ -46,7 +48,9 @@ impl Revision {
         let asked = match (selection.pull_request, &selection.git_ref) {
             (Some(number), _) => Some((Self::pull_request(repository, number), format!("pull request {number}"))),
             (None, Some(name)) => {
-                let found = Self::at(repository, name, name).or_else(|| Self::branch(repository, name));
+                let branch = || Self::branch(repository, name);
+                let found = branches(repository).contains(name).then(branch).flatten();
+                let found = found.or_else(|| Self::at(repository, name, name)).or_else(branch);
                 Some((found, format!("branch, tag or commit {name}")))
             }
             (None, None) => None,
@@ -123,7 +127,10 @@ impl Revision {
 
     /// What HEAD names; if nobody pushed that branch, the likeliest other one.
     pub fn default_branch(repository: &Repository) -> Option<Self> {
-        let head = repository.head().ok().and_then(|head| Self::at(repository, "HEAD", head.shorthand().ok()?));
+        let head = repository.head().ok().and_then(|head| match head.shorthand().ok()? {
+            name if head.is_branch() => Self::branch(repository, name),
+            name => Self::at(repository, "HEAD", name),
+        });
         let usual = ["main", "master"].map(String::from).into_iter();
         head.or_else(|| usual.chain(branches(repository)).find_map(|name| Self::branch(repository, &name)))
     }

@@ -78,7 +78,9 @@ impl Job {
         let host = Host::new(kind, api, Some(Secret::new(token.trim())));
         let number = match &self.pushed {
             Some((branch, commit)) => {
-                host.requests(project, branch)?.iter().rfind(|request| request.head == *commit).map(|it| it.number)
+                let requests = host.requests(project, branch)?;
+                let mut open = requests.iter().filter(|it| it.closed.is_none() && it.other_branch.is_none());
+                open.rfind(|request| request.head == *commit).map(|it| it.number)
             }
             None => self.pull_request,
         };
