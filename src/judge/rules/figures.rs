@@ -8,6 +8,8 @@ use crate::assignment::rubric::Others;
 use crate::judge::call_run::CallRun;
 use crate::judge::calls::PlannedCall;
 use crate::judge::part_runs::PartRuns;
+use crate::assignment::contract::Size;
+use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{
     COPY_FIGURES, EXCHANGE_FIGURES, Exchanges, FIGURES, Feeding, Finding, LineProfile, Location, Reason, Severity,
@@ -24,6 +26,15 @@ fn scope(work: &Work) -> Scope {
 pub fn not_measured() -> Trouble {
     let what = "the rubric's figures come from the simulator, which did not run this code";
     Trouble::new(what).remedy("see why with --backend sim, and mark the criterion by hand")
+}
+
+/// The simulator runs only the small tests of an adopted assignment, and must have run each of those.
+pub fn check_test(test: &Tested, verdict: &mut Verdict, check: impl FnOnce(&Work, &mut Verdict)) {
+    match test.work() {
+        Some(work) => check(&work, verdict),
+        None if test.test().size == Size::Small => verdict.absorb(not_measured().into()),
+        None => {}
+    }
 }
 
 /// Nothing divided by nothing counts as 0: without requests there are no sectors per request.

@@ -59,7 +59,7 @@ impl Rule for Parallel {
     }
 
     fn check_test(&self, test: &Tested, verdict: &mut Verdict) {
-        test.work().iter().for_each(|work| check(work, verdict));
+        super::figures::check_test(test, verdict, check);
     }
 }
 

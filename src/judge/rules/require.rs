@@ -140,14 +140,10 @@ impl Rule for Require {
     }
 
     fn check_test(&self, test: &Tested, verdict: &mut Verdict) {
-        match test.work() {
-            Some(work) => {
-                let rules = self.0.iter().filter(|rule| rule.holds_for(&test.test().name));
-                rules.for_each(|rule| figures::check(rule, &work, None, verdict));
-            }
-            None if test.test().size == Size::Small => verdict.absorb(not_measured().into()),
-            None => {}
-        }
+        figures::check_test(test, verdict, |work, verdict| {
+            let rules = self.0.iter().filter(|rule| rule.holds_for(&test.test().name));
+            rules.for_each(|rule| figures::check(rule, work, None, verdict));
+        });
     }
 
     fn fit_to_cases(&self, value: &mut Value, cases: &[&Case]) -> bool {
