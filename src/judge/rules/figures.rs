@@ -2,13 +2,13 @@
 
 use super::Work;
 use super::require::Requirement;
+use crate::assignment::contract::Size;
 use crate::assignment::formula::{Formula, Scope};
 use crate::assignment::plan::Criterion;
 use crate::assignment::rubric::Others;
 use crate::judge::call_run::CallRun;
 use crate::judge::calls::PlannedCall;
 use crate::judge::part_runs::PartRuns;
-use crate::assignment::contract::Size;
 use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
 use crate::model::evidence::{
