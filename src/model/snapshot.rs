@@ -36,6 +36,8 @@ pub enum Unread {
     /// It is named as code.
     Formatted,
     OtherVersion,
+    /// A whole program that is named for another assignment, beside work without this one's functions.
+    OtherNumber,
     Uncommitted,
     /// A crash or a broken upload leaves such a file.
     Blank,
@@ -55,6 +57,7 @@ impl Unread {
             Self::TooLarge => "over the [limits] of course.toml",
             Self::Formatted => "a web page or formatted document, not plain text",
             Self::OtherVersion => "another version of the code, which is not graded",
+            Self::OtherNumber => "a program that is named for another assignment, and is not graded",
             Self::Uncommitted => "changed in the folder, but not committed",
             Self::Blank => "a source file that has lost its contents",
             Self::Unknown => "no source file that the grader can read",

@@ -97,12 +97,15 @@ pub fn cryptography() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// The scheme's own variable wins. ureq by itself prefers `ALL_PROXY`, which often names a SOCKS proxy.
+/// The scheme's own variable wins. ureq by itself prefers `ALL_PROXY`, which often names a SOCKS proxy, and it
+/// would take the other scheme's too.
 fn usual_proxy(address: &str) -> Option<Proxy> {
     let any = Proxy::try_from_env()?;
-    let Some(uri) = address.parse::<Uri>().ok().filter(|uri| !any.is_no_proxy(uri)) else { return Some(any) };
-    let name = format!("{}_proxy", uri.scheme_str()?);
-    [name.clone(), name.to_uppercase()].iter().find_map(|name| proxy(&std::env::var(name).ok()?).ok()).or(Some(any))
+    let Ok(uri) = address.parse::<Uri>() else { return Some(any) };
+    let value = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let either = |name: &str| value(name).or_else(|| value(&name.to_uppercase()));
+    let named = either(&format!("{}_proxy", uri.scheme_str()?)).or_else(|| either("all_proxy"))?;
+    if any.is_no_proxy(&uri) { Some(any) } else { proxy(&named).ok().or(Some(any)) }
 }
 
 /// The address may hold a password, so no message shows it.

@@ -90,7 +90,9 @@ fn remedy(open: Open, store: &Store, results: &[&Graded]) -> String {
         }
         Open::OtherTeam => format!(
             "if today's team handed it in, run `grade collect --assignment {assignment} --regroup && {again}`; \
-             if not, `grade collect --assignment {assignment} --keep-teams`"
+             if not, `grade collect --assignment {} --keep-teams`",
+            // Every round has the teams of the first one's records.
+            quoted(&first.assignment)
         ),
         Open::OwnRepository => format!(
             "if they work alone, take the team away and run `grade collect --assignment {assignment} --regroup && {again}`; \

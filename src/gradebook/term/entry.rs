@@ -86,10 +86,11 @@ impl<'a> Entry<'a> {
         }
         let attempt = |round: &'a Round| {
             let is_optional = round.course.is_a_resubmission() || matches!(part.role, Role::ExtraCredit(_));
-            let has_nothing =
-                settings.not_handed_in.has(&person.id, &round.name) || is_optional && round.has_every_hand_in();
+            let has_passed_it_up = is_optional && round.has_every_hand_in();
             let state = match State::of(at, person, round) {
-                State::Ungraded if has_nothing => State::Nothing,
+                State::Ungraded if settings.not_handed_in.has(&person.id, &round.name) => State::Nothing,
+                State::Ungraded if has_passed_it_up && round.takes_late_work(&person.id) => State::NotDue,
+                State::Ungraded if has_passed_it_up => State::Nothing,
                 state => state,
             };
             Attempt { person, round, state }

@@ -8,6 +8,7 @@ use crate::gradebook::results::Store;
 use crate::intake::course::{Class, Course, GRADES};
 use crate::model::result::Graded;
 use crate::util::error::{Error, Trouble};
+use jiff::Timestamp;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -65,6 +66,14 @@ impl Round {
     /// Whether it is certain that whoever has no result has handed in nothing.
     pub fn has_every_hand_in(&self) -> bool {
         self.lists_hand_ins && self.unreadable.is_empty() && self.strangers.is_empty()
+    }
+
+    /// Whether the student's late days are running.
+    pub fn takes_late_work(&self, id: &str) -> bool {
+        let group = self.course.group_or_alone(id);
+        let days_late = self.course.deadline(&group).map_or(0, |deadline| deadline.days_late(Timestamp::now()));
+        let policy = self.course.late_policy(&group);
+        self.results.first().is_some_and(|graded| policy.is_running(days_late, graded.max_points))
     }
 
     /// One line for each kind of thing that is open about `attempts`, which are this round's.

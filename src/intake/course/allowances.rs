@@ -13,7 +13,12 @@ impl Course {
             Vec::from_iter(self.students().filter(is_theirs))
         };
         let same = fitting(ids::same_name);
-        if same.is_empty() { fitting(ids::has_every_word) } else { same }
+        if !same.is_empty() {
+            return same;
+        }
+        // Short words lie within many names.
+        let similar = fitting(ids::has_every_word);
+        if similar.len() == 1 { similar } else { Vec::new() }
     }
 
     pub fn excuses(&self, graded: &Graded) -> bool {

@@ -87,7 +87,10 @@ impl Inspection<'_> {
         let may_learn_pushes = record.no_pushes.is_some() && course.project(self.remote).is_some();
         let is_slipping = record.pinned.is_none() && record.looks.last().is_some_and(|look| rules.is_slipping(look.at));
         let may_pin = refresh == Refresh::UntilPinned && is_settled && !is_slipping;
-        let Some(Choice { version, .. }) = may_pin.then(|| self.choose(record, None, rules).ok()).flatten() else {
+        // Without code, the work may be yet to come.
+        let settles = |it: &Choice| record.pinned.is_some() || self.history.topic(it.version.commit) != Topic::NoCode;
+        let choice = may_pin.then(|| self.choose(record, None, rules).ok()).flatten().filter(settles);
+        let Some(Choice { version, .. }) = choice else {
             return self.look(refresh, record);
         };
         let is_late = rules.days_late(rules.time(&version)) > 0;

@@ -71,6 +71,8 @@ pub struct Course {
     keeps_teams: bool,
     /// The ids of those who have another team today than the unconfirmed one that handed in.
     unconfirmed: BTreeSet<String>,
+    /// The ids of those whose place is the recorded one, whatever the roster says today.
+    restored: BTreeSet<String>,
     folder: PathBuf,
     assignment: String,
     /// The assignment's id, or the name of one of its [rounds](rounds) of resubmissions.
@@ -232,6 +234,7 @@ impl Course {
             regroups,
             keeps_teams,
             unconfirmed,
+            restored: BTreeSet::new(),
             folder,
             assignment,
             round,

@@ -10,6 +10,9 @@ impl Collector<'_> {
     /// assignment as what is `graded`.
     pub(super) fn has_a_members_rival(&self, group: &Group, mirror: &Mirror, graded: (Topic, Work)) -> bool {
         let (course, theirs) = (self.course, Location::of(&group.place));
+        if group.members.iter().any(|member| course.restored.contains(&member.id)) {
+            return false;
+        }
         let has_a_rival = |member: &Student| {
             let own = Group { members: vec![member.clone()], is_elsewhere: true, ..group.clone() };
             let place = course.prepared(course.patterned(&own).filter(|place| Location::of(place) != theirs)?);

@@ -147,6 +147,7 @@ pub fn restore(students: &mut [Student], folder: &Path, results: &Path) -> Chang
 
 impl Course {
     pub(super) fn restore_places(&mut self, changes: &Changes) {
+        self.restored = changes.origins.keys().cloned().collect();
         for at in 0..self.groups.len() {
             let group = &self.groups[at];
             let Some(then) = group.members.iter().find_map(|student| changes.origins.get(&student.id)) else {

@@ -3,7 +3,7 @@
 use super::kinds::{self, Kind};
 use super::listing::note;
 use super::{NotFetched, Selection, includes};
-use crate::model::snapshot::Snapshot;
+use crate::model::snapshot::{Snapshot, Unread};
 use crate::util::text::file_name;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -177,11 +177,12 @@ pub fn narrow(snapshot: &mut Snapshot, selection: &Selection) -> Result<(), NotF
     let mut dropped: BTreeSet<String> = foreign.into_iter().flat_map(|(_, paths)| paths).cloned().collect();
     keep_included(snapshot, &mut dropped);
     names.retain(|name| dropped.iter().any(|path| path.starts_with(name)));
-    let may_be_the_work = |path: &str, bytes: &[u8]| {
-        let has_an_entry = !defined_in(path, bytes, &selection.entries).is_empty() && !selection.given.has(bytes);
-        has_an_entry || is_program(path, bytes, selection)
+    let has_an_entry = |path: &str, bytes: &[u8]| {
+        !defined_in(path, bytes, &selection.entries).is_empty() && !selection.given.has(bytes)
     };
-    let has_work = dropped.iter().any(|path| may_be_the_work(path, &snapshot.files[path]));
+    let mut programs = dropped.clone();
+    programs.retain(|path| is_program(path, &snapshot.files[path], selection));
+    let has_work = !programs.is_empty() || dropped.iter().any(|path| has_an_entry(path, &snapshot.files[path]));
     snapshot.files.retain(|path, _| !dropped.contains(path));
     let (assignment, mut compiled) =
         (&selection.assignment, snapshot.files.iter().filter(|it| kinds::is_compiled(it.0)));
@@ -189,6 +190,10 @@ pub fn narrow(snapshot: &mut Snapshot, selection: &Selection) -> Result<(), NotF
         return Err(NotFetched::misnamed(&names.join(", "), assignment));
     } else if !names.is_empty() && compiled.next().is_none() {
         return Err(NotFetched::nothing(format!("there is {}, but no code for {assignment}", names.join(", "))));
+    }
+    // `a2.cu` may be the second part of the first assignment.
+    if selection.takes_programs && !snapshot.files.iter().any(|(path, bytes)| has_an_entry(path, bytes)) {
+        snapshot.unread.extend(programs.into_iter().map(|path| (path, Unread::OtherNumber)));
     }
     note(&mut snapshot.notes, "left out as the work of other assignments", &names);
     Ok(())
@@ -297,6 +302,22 @@ mod tests {
         };
         assert!(narrowed(true, "f").is_misnamed() && narrowed(false, "main").is_misnamed());
         assert!(narrowed(false, "f").is_nothing());
+    }
+
+    #[test]
+    fn programs_that_are_left_out_cast_doubt_on_work_without_the_functions() {
+        let doubted = |first: &str| {
+            let files = [("a1.cu", first), ("a2.cu", "int main() {}")];
+            let files = files.map(|(path, text)| (path.to_owned(), text.as_bytes().to_vec()));
+            let (assignment, entries) = ("01".into(), vec!["f".into()]);
+            let selection = Selection { assignment, entries, takes_programs: true, ..Selection::default() };
+            let mut snapshot = Snapshot { files: files.into(), ..Snapshot::default() };
+            assert!(narrow(&mut snapshot, &selection).is_ok());
+            assert!(super::super::unread::settle(&mut snapshot, &selection).is_ok());
+            Vec::from_iter(snapshot.unread.into_keys())
+        };
+        assert_eq!(doubted("__global__ void k() {} int main() {}"), ["a2.cu"]);
+        assert!(doubted("int f() {}").is_empty());
     }
 
     #[test]

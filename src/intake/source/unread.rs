@@ -27,7 +27,11 @@ pub fn settle(snapshot: &mut Snapshot, selection: &Selection) -> Result<(), Trou
         let causes: String = causes.map(|note| format!("; {note}")).collect();
         return snapshot.trouble().map_or(Ok(()), |trouble| Err(Trouble { what: trouble.what + &causes, ..trouble }));
     }
-    snapshot.unread.retain(|path, why| *why != Unread::Unknown && !focus::is_of_another(path, &selection.assignment));
+    snapshot.unread.retain(|path, why| match why {
+        Unread::Unknown => false,
+        Unread::OtherNumber => true,
+        _ => !focus::is_of_another(path, &selection.assignment),
+    });
     snapshot.notes.extend(snapshot.trouble().map(|trouble| trouble.what));
     Ok(())
 }

@@ -14,16 +14,20 @@ pub fn hold_back(criteria: &mut [CriterionResult], snapshot: &Snapshot) {
                 | Unread::Link
                 | Unread::Withheld
                 | Unread::OtherVersion
+                | Unread::OtherNumber
                 | Unread::TooLarge
                 | Unread::Blank
         )
     };
     let doubts_all = !snapshot.unread.values().all(is_beside_the_work) || criteria.iter().all(|one| one.points == 0.0);
+    // Nothing can be mended about a program that was left out for its name.
+    let can_be_mended = snapshot.unread.values().any(|why| *why != Unread::OtherNumber);
     for criterion in criteria.iter_mut().filter(|one| one.status == Status::Failed) {
-        if doubts_all || matches!(criterion.reason, Some(Reason::NotAttempted | Reason::CompileError)) {
+        let lacks_code = matches!(criterion.reason, Some(Reason::NotAttempted | Reason::CompileError));
+        if can_be_mended && (doubts_all || lacks_code) {
             (criterion.status, criterion.points, criterion.reason) = (Status::Unchecked, 0.0, None);
             (criterion.summary, criterion.trouble) = (trouble.what.clone(), Some(trouble.clone()));
-        } else if snapshot.unread.values().any(|why| *why == Unread::OtherVersion) {
+        } else if snapshot.unread.values().any(|why| matches!(why, Unread::OtherVersion | Unread::OtherNumber)) {
             (criterion.status, criterion.points, criterion.reason) =
                 (Status::Pending, 0.0, Some(Reason::OtherInterface));
             criterion.summary = format!("{}, so a person has to judge which is meant", trouble.what);

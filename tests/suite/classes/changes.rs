@@ -110,6 +110,27 @@ fn new_teams_leave_the_last_assignments_grades_alone() {
 }
 
 #[test]
+fn kept_teams_hold_in_every_round_whatever_a_members_own_repository_has() {
+    let course = Course::new();
+    let [oak, ben] = ["oak", "ben"].map(|name| Repository::new(course.path("repos").join(name), "main"));
+    oak.commit_at(&[("kernel.cu", WRONG)], hours_ago(310));
+    oak.commit_at(&[("kernel.cu", RIGHT)], hours_ago(150));
+    ben.commit(&[("kernel.cu", &format!("{RIGHT}// His own"))]);
+    let (deadline, again) = (hours_ago(300), format!("deadlines.sq-resubmission = {}", hours_ago(100)));
+    course.write("roster.csv", "id,repo\nana,repos/oak\nben,repos/oak\n");
+    course.settings(deadline, &format!("{again}\nteams.oak = ['ana', 'ben']"));
+    course.grade("--lateness least").expect(0);
+
+    course.write("roster.csv", "id,repo\nana,repos/oak\nben,repos/ben\n");
+    course.settings(deadline, &format!("{again}\nteams.oak = ['ana']"));
+    course.grade("--out grades/sq-resubmission --lateness least").expect(0);
+    let export = || course.run("export --out grades/sq-resubmission --format csv").expect(0);
+    assert_has(&export().err, &["`grade collect --assignment sq --keep-teams`"]);
+    course.run("collect --assignment sq --keep-teams").expect(0);
+    assert_has(&export().out, &["\nana,,4,", "\nben,,4,"]);
+}
+
+#[test]
 fn an_extension_that_has_no_effect_stops_nothing() {
     let course = Course::new();
     course.enrol(["ana"])[0].commit(&[("kernel.cu", RIGHT)]);

@@ -87,6 +87,16 @@ fn an_excuse_and_the_term_find_a_student_under_canvass_name_for_them() {
 }
 
 #[test]
+fn an_excuse_does_not_reach_a_longer_name_that_has_its_words() {
+    let course = Course::new();
+    course.write("roster.csv", "id,name\nyu,Yu Li\nliu,Yuxuan Liu\n");
+    course.write("canvas/liuyuxuanmei_11_501_kernel.cu", RIGHT);
+    course.settings(hours_ago(200), "term.excused = { yu = ['sq'] }");
+    course.grade("--class canvas").expect(0);
+    assert_eq!(course.exported("11"), Some(4.0));
+}
+
+#[test]
 fn an_extension_that_is_added_under_another_id_holds_even_a_released_penalty() {
     let course = Course::new();
     course.write("roster.csv", ROSTER);

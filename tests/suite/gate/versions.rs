@@ -172,6 +172,50 @@ fn answers_and_other_languages_go_to_a_marker() {
 }
 
 #[test]
+fn a_change_without_code_does_not_end_the_fetching() {
+    let course = Course::new();
+    let [ana] = course.enrol(["ana"]);
+    ana.commit(&[("README.md", "Why?")]);
+    ana.commit(&[("README.md", "Why? Soon.")]);
+    course.pass_deadline("late.max_days = 0");
+    let work = ana.commit(&[("kernel.cu", RIGHT)]);
+    course.grade("").expect(0);
+    assert_eq!(course.result("ana")["commit"], work);
+}
+
+#[test]
+fn commits_of_bots_and_staff_are_no_hand_in() {
+    let course = Course::new();
+    course.rubric(4.0, Some(1.0));
+    let [ana, ben] = course.enrol(["ana", "ben"]);
+    for repository in [&ana, &ben] {
+        for (author, text) in [("Tom", "Why"), ("Tom", "Why?"), ("github-classroom[bot]", "Due soon. Why?")] {
+            repository.commit(&[("README.md", text)]);
+            repository.git(&["commit", "--amend", "--no-edit", &format!("--author={author} <a@example.test>")]);
+        }
+    }
+    ben.commit(&[("README.md", "Due soon. Why? Because.")]);
+    course.pass_deadline("late.max_days = 0");
+    course.grade("").expect(0);
+    assert_eq!(["ana", "ben"].map(|id| course.exported(id)), [Some(0.0), None]);
+}
+
+#[test]
+fn newer_work_on_any_branch_holds_a_result_without_a_course() {
+    let course = Course::new();
+    let ana = Repository::new(course.path("repos/ana"), "main");
+    backdated(&ana, WRONG);
+    ana.git(&["switch", "-c", "lab"]);
+    ana.commit(&[("kernel.cu", RIGHT)]);
+    ana.git(&["switch", "main"]);
+    for place in [ana.url(), "repos/ana".to_owned()] {
+        course.write("listed.csv", &format!("id,repo\nana,{place}\n"));
+        course.grade("--roster listed.csv").expect(3);
+        assert_has(&course.read("grades/sq/ana/report.md"), &["lab has newer work"]);
+    }
+}
+
+#[test]
 fn a_resubmission_may_mend_a_shared_header() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -260,6 +304,22 @@ fn moodle_gets_no_grade_for_an_upload_from_after_the_grading() {
         course
             .write("sheet.csv", &format!("{head}\nParticipant 7,Ana Ng,ana@uni.example,Submitted,,4.00,\"{time}\"\n"));
         let ran = course.on_results(&format!("export --format moodle --worksheet sheet.csv {more}")).expect(0);
+        assert_eq!((ran.out.contains("Ana Ng"), ran.err.contains("after the grading")), (is_sent, !is_sent), "{time}");
+    }
+}
+
+#[test]
+fn the_time_of_an_upload_to_moodle_is_read_in_the_courses_zone() {
+    let course = Course::new();
+    course.settings(hours_ago(150), "");
+    course.write("class/ana.cu", RIGHT);
+    course.grade("--class class --lateness least").expect(0);
+    for (hours, is_sent) in [(2, true), (-2, false)] {
+        let time = hours_ago(hours).strftime("%A, %-d %B %Y, %-I:%M %p").to_string();
+        let head = "Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (submission)";
+        course
+            .write("sheet.csv", &format!("{head}\nParticipant 7,Ana Ng,ana@uni.example,Submitted,,4.00,\"{time}\"\n"));
+        let ran = course.on_results("export --format moodle --worksheet sheet.csv").expect(0);
         assert_eq!((ran.out.contains("Ana Ng"), ran.err.contains("after the grading")), (is_sent, !is_sent), "{time}");
     }
 }

@@ -119,6 +119,19 @@ fn lateness_is_charged_once() {
 }
 
 #[test]
+fn a_late_policy_that_the_token_may_not_read_is_waived_too() {
+    let deadline = "2026-01-01T00:00:00Z";
+    let (canvas, class) = released(&format!("deadlines.04 = {deadline}\nlate.percent_per_day = 10"), |graded| {
+        graded.submission = Some(Submission { deadline: deadline.parse().ok(), ..Submission::default() });
+    });
+    canvas.state().deduction = Some(5.0);
+    canvas.state().hides_policy = true;
+    canvas.state().students[..1].iter_mut().for_each(|ana| (ana.is_late, ana.seconds_late) = (true, 600));
+    assert_has(&class.run(&canvas.command("--send")).expect(0).err, &["may not read Canvas's late policy"]);
+    assert_eq!(canvas.scores()[0], Some(14.0));
+}
+
+#[test]
 fn canvas_charges_for_the_time_after_an_extension() {
     let until = "2026-01-01T00:00:00Z";
     let extension = format!("extensions = [{{ student = 'ana', assignment = '04', until = {until} }}]");

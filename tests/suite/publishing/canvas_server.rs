@@ -31,6 +31,8 @@ pub struct State {
     pub groups: Vec<Vec<usize>>,
     /// What lateness costs.
     pub deduction: Option<f64>,
+    /// The token may not read the late policy.
+    pub hides_policy: bool,
     /// The last of so many writes gets no answer, nor does anything after it.
     pub writes_left: Option<usize>,
 }
@@ -129,6 +131,7 @@ impl State {
                 let user = |(at, one): (usize, &Student)| json!({ "id": 100 + at, "name": one.name, "login_id": one.login, "sis_user_id": null });
                 self.students.iter().enumerate().map(user).collect()
             }
+            ("GET", ["late_policy"]) if self.hides_policy => return Reply::status(403),
             ("GET", ["late_policy"]) if self.deduction.is_some() => {
                 json!({ "late_policy": { "late_submission_deduction_enabled": true } })
             }

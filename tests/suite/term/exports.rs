@@ -1,5 +1,5 @@
 use super::{Stored, cells};
-use crate::classes::kit::assert_has;
+use crate::classes::kit::{assert_has, hours_ago};
 use grade::internals::gradebook::results::ClassSource;
 use grade::internals::model::evidence::Reason;
 use grade::internals::model::identity::{IdKind, Identity};
@@ -100,4 +100,20 @@ fn extra_credit_that_a_later_download_lacks_does_not_pass_for_none() {
     course.store("02").enrol(["12".into()].into(), ClassSource::Entries(course.path("section-b")), None).unwrap();
     let csv = course.run("term --format csv").expect(0);
     assert_eq!(["ana", "ben"].map(|id| cells(&csv, id, "points")), ["", "55"]);
+}
+
+#[test]
+fn extra_credit_that_a_download_lacks_is_no_zero_while_its_late_days_run() {
+    let course = Stored::new(&["ana", "ben"], &["00", "02"], "");
+    course.save("ben", &[("00", 5.0)]);
+    course.save_with("11", "02", 4.0, |graded| {
+        graded.name = Some("Zoë ana".into());
+        graded.identity = Some(Identity { kind: IdKind::CanvasUser, id: "11".into() });
+    });
+    course.store("02").enrol(["11".into()].into(), ClassSource::Entries(course.path("rubrics")), None).unwrap();
+    for (hours, is_zero) in [(30, false), (300, true)] {
+        let rest = "[late]\npercent_per_day = 25\n[term]\nextra_credit = { 02 = 5 }";
+        course.settings(&["00"], &format!("02 = '{}'\n{rest}", hours_ago(hours)));
+        assert_eq!(cells(&course.run("term --format csv").expect(0), "ben", "02") == "0", is_zero, "{hours}");
+    }
 }

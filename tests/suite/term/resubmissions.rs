@@ -41,6 +41,8 @@ fn the_best_or_the_last_counts_and_unchanged_work_keeps_its_penalty() {
     // The first results stand, and an LMS gets only the round that counts.
     let first_results = course.run("export --out grades/sq --format csv").expect(0);
     assert_eq!(ids.map(|id| cells(&first_results, id, "points")), ["0", "4", "3", "0"]);
+    assert_eq!(["ana", "dee"].map(|id| cells(&first_results, id, "status")), ["other round", "final"]);
+    assert_has(&first_results.err, &["another counts or is not final yet: ana, ben"]);
     let in_canvas = |round: &str| {
         let canvas = course.run(&format!("export --out grades/{round} --format canvas")).expect(0).out;
         Vec::from_iter(ids.into_iter().filter(|id| canvas.contains(&format!(",{id},")))).join(" ")

@@ -12,9 +12,8 @@ use crate::model::identity::IdKind;
 use crate::model::result::{Graded, number};
 use crate::util::error::Error;
 use crate::util::table::{Row, Table, decimal};
-use jiff::Timestamp;
 use jiff::civil::DateTime;
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use sheet::{GRADE, IDENTIFIER, NAME, Sheet, participant};
 
 const MAXIMUM: &str = "Maximum Grade";
@@ -155,7 +154,7 @@ fn filled_in(
             Some((one, _)) if changeable.is_some_and(|at| row.cell(at).eq_ignore_ascii_case("no")) => {
                 locked.push(one.result.student.as_str());
             }
-            Some((one, _)) if uploaded.is_some_and(|at| is_surely_after(row.cell(at), one.result.graded_at)) => {
+            Some((one, _)) if uploaded.is_some_and(|at| is_after_grading(row.cell(at), &one.result)) => {
                 newer.push(one.result.student.as_str());
             }
             Some((one, points)) => {
@@ -176,11 +175,13 @@ fn filled_in(
     Ok(rows)
 }
 
-/// The cell reads "Monday, 4 January 2027, 3:15 PM", in a zone that the worksheet does not name.
-fn is_surely_after(cell: &str, time: Timestamp) -> bool {
+/// The cell reads "Monday, 4 January 2027, 3:15 PM", in a zone that the worksheet does not name. That is taken
+/// to be the course's, or else the one in which the upload is oldest.
+fn is_after_grading(cell: &str, graded: &Graded) -> bool {
+    let named = graded.submission.as_ref().and_then(|submission| submission.time_zone.as_deref());
+    let zone = named.and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(|| Offset::constant(14).to_time_zone());
     let written = DateTime::strptime("%A, %d %B %Y, %I:%M %p", cell.trim());
-    let earliest = written.and_then(|written| Offset::constant(14).to_timestamp(written));
-    earliest.is_ok_and(|earliest| earliest > time)
+    written.and_then(|written| zone.to_timestamp(written)).is_ok_and(|uploaded| uploaded > graded.graded_at)
 }
 
 /// Moodle shows this cell as HTML.

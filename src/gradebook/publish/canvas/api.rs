@@ -164,10 +164,14 @@ impl Canvas {
         self.list(&format!("group_categories/{category}/groups"), "")?.into_iter().map(members).collect()
     }
 
-    /// Whether the course has a late policy that takes points.
-    pub fn deducts(&self) -> Result<bool, Trouble> {
-        let policy = unless_denied(self.client.get(&format!("{}/late_policy", self.course)))?.unwrap_or_default();
-        Ok(policy["late_policy"]["late_submission_deduction_enabled"] == true)
+    /// Whether the course has a late policy that takes points. `None` if the token may not read it.
+    pub fn deducts(&self) -> Result<Option<bool>, Trouble> {
+        match self.client.get(&format!("{}/late_policy", self.course)) {
+            Ok(policy) => Ok(Some(policy["late_policy"]["late_submission_deduction_enabled"] == true)),
+            Err(Failure::Absent(_)) => Ok(Some(false)),
+            Err(Failure::Denied(_)) => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
     }
 
     fn of(&self, user: u64) -> String {

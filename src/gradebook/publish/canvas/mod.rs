@@ -78,6 +78,10 @@ impl<'a> Gradebook<'a> {
             assignment.group_category_id.filter(|_| assignment.grade_group_students_individually != Some(true));
         let groups = as_one.map(|category| canvas.groups(category)).transpose()?.unwrap_or_default();
         let (heading, deducts) = (format!("Canvas's assignment {:?}", assignment.name), canvas.deducts()?);
+        if deducts.is_none() {
+            warnings.push("the token may not read Canvas's late policy, so it is taken to cost points".into());
+        }
+        let deducts = deducts.unwrap_or(true);
         Ok(Self { heading, warnings, canvas, outbox, choices, maximum, users, submissions, found, groups, deducts })
     }
 

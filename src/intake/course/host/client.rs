@@ -20,15 +20,19 @@ pub struct Client {
 }
 
 pub enum Failure {
-    /// The token may not do this, or the thing is not there: hosts do not say which.
+    /// The token may not do this.
     Denied(Trouble),
+    /// The thing is not there. A git host also says so of what the token may not see.
+    Absent(Trouble),
     /// The request itself will not do, so repeating it is no use.
     Rejected(Trouble),
     Other(Trouble),
 }
 
 impl From<Failure> for Trouble {
-    fn from((Failure::Denied(trouble) | Failure::Rejected(trouble) | Failure::Other(trouble)): Failure) -> Self {
+    fn from(failure: Failure) -> Self {
+        use Failure::{Absent, Denied, Other, Rejected};
+        let (Denied(trouble) | Absent(trouble) | Rejected(trouble) | Other(trouble)) = failure;
         trouble
     }
 }
@@ -36,7 +40,7 @@ impl From<Failure> for Trouble {
 /// `None` for what old hosts and narrow tokens do not give.
 pub fn unless_denied<T>(answer: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match answer {
-        Err(Failure::Denied(_)) => Ok(None),
+        Err(Failure::Denied(_) | Failure::Absent(_)) => Ok(None),
         other => other.map(Some),
     }
 }
@@ -197,7 +201,8 @@ impl Client {
             // Canvas says so to a valid token that lacks a right.
             401 if json["status"] == "unauthorized" => Failure::Denied(trouble.remedy("check the token's rights")),
             401 => Failure::Other(trouble.remedy("the token is wrong or has expired; make a new one")),
-            403 | 404 => Failure::Denied(trouble.remedy("check that it exists and that the token has access")),
+            403 => Failure::Denied(trouble.remedy("check that it exists and that the token has access")),
+            404 => Failure::Absent(trouble.remedy("check that it exists and that the token has access")),
             400 | 405 | 406 | 422 => Failure::Rejected(trouble),
             _ => Failure::Other(trouble),
         }

@@ -82,7 +82,7 @@ impl Project<'_> {
     /// Empty if the host does not show it, as for one that is too large.
     pub fn diff(&self, request: u64, commit: &str) -> Result<Diff, Failure> {
         match self.host.service.diff(self, request, commit) {
-            Err(Failure::Denied(_) | Failure::Rejected(_)) => Ok(Diff::default()),
+            Err(Failure::Denied(_) | Failure::Absent(_) | Failure::Rejected(_)) => Ok(Diff::default()),
             other => other,
         }
     }

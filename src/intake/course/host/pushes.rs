@@ -39,7 +39,7 @@ impl Host {
     pub fn pushes(&self, project: &str, branch: &str) -> Result<Pushes, NoPushes> {
         let (rest, filter) = self.service.push_list(branch);
         let items = self.project(project).list(rest, &filter).map_err(|failure| NoPushes {
-            is_refused: matches!(failure, Failure::Denied(_)),
+            is_refused: matches!(failure, Failure::Denied(_) | Failure::Absent(_)),
             trouble: failure.into(),
         })?;
         // Hosts list the newest first, which decides between pushes of the same second.

@@ -1,6 +1,6 @@
 //! What each commit holds for the assignment. A stretch of commits that leave that alone is read at its ends only.
 
-use super::Revision;
+use super::{Revision, authors};
 use crate::intake::source::kinds::{self, Kind};
 use crate::intake::source::{self, HandIn, Place, Selection, focus};
 use crate::model::snapshot::Snapshot;
@@ -54,8 +54,8 @@ pub struct History<'a> {
     topics: RefCell<HashMap<Oid, Topic>>,
     works: RefCell<HashMap<Oid, Work>>,
     own_files: RefCell<HashMap<Oid, Digests>>,
-    /// The first commit, which is as a rule the template that the repository was made from.
     root: OnceCell<Oid>,
+    teacher: OnceCell<Option<Vec<u8>>>,
 }
 
 fn topic_of(snapshot: &Snapshot, selection: &Selection) -> Topic {
@@ -116,8 +116,8 @@ impl Reading {
 
 impl<'a> History<'a> {
     pub fn new(repository: &'a Repository, selection: &'a Selection) -> Self {
-        let (readings, topics, works, own_files, root) = Default::default();
-        Self { repository, selection, readings, topics, works, own_files, root }
+        let (readings, topics, works, own_files, root, teacher) = Default::default();
+        Self { repository, selection, readings, topics, works, own_files, root, teacher }
     }
 
     pub fn topic(&self, commit: Oid) -> Topic {
@@ -147,10 +147,13 @@ impl<'a> History<'a> {
         self.read(one).own == self.read(other).own
     }
 
-    /// As `work_of_last`, of code in another language and of whatever has changed since the first commit.
+    /// As `work_of_last`, of code in another language and of what a student has changed since the first commit.
     pub fn other_work_of_last(&self, commits: &[Oid]) -> Work {
-        let first_parents = std::iter::successors(self.repository.find_commit(commits[0]).ok(), |it| it.parent(0).ok());
-        let template = self.read(*self.root.get_or_init(|| first_parents.last().map_or(commits[0], |it| it.id())));
+        let template = self.read(*self.root.get_or_init(|| authors::root(self.repository, commits[0])));
+        let teacher = self.teacher.get_or_init(|| authors::teacher(self.repository));
+        let last = commits[commits.len() - 1];
+        let theirs = [authors::last_of_a_student(self.repository, last, teacher.as_deref())?];
+        let commits = if theirs[0] == last { commits } else { &theirs[..] };
         let mut own = self.answer(commits, &self.own_files, |reading| reading.own.clone(), |_| true);
         own.retain(|path, digest| kinds::is_in_another_language(path) || template.own.get(path) != Some(digest));
         let files = own.into_iter().map(|(path, digest)| (path, digest.as_bytes().to_vec()));

@@ -96,11 +96,18 @@ pub fn class_entry(path: &Path, selection: &Selection) -> Result<Snapshot, NotFe
     if has_branch || is_behind || is_bare(path) || selection.names_a_revision() {
         let revision = Revision::select(&repository, selection)?;
         super::unless_overtaken(&revision, Revision::default_branch(&repository), &repository, selection)?;
-        let mut snapshot = revision.read(&repository, &selection.limits)?;
+        let mut snapshot = revision.clone().read(&repository, &selection.limits)?;
         snapshot.unread.extend(uncommitted_code(path, selection).into_iter().map(|file| (file, Unread::Uncommitted)));
-        return super::unless_elsewhere(snapshot, None, &repository, selection);
+        let snapshot = super::unless_elsewhere(snapshot, None, &repository, selection)?;
+        super::unless_overtaken(&revision, Revision::all_branches(&repository), &repository, selection)?;
+        return Ok(snapshot);
     }
-    super::unless_elsewhere(working_tree(path, selection)?, Some(path), &repository, selection)
+    let snapshot = super::unless_elsewhere(working_tree(path, selection)?, Some(path), &repository, selection)?;
+    // Whoever checks out a single commit has chosen it.
+    if let Some(own) = Revision::default_branch(&repository).filter(|_| !repository.head_detached().unwrap_or(true)) {
+        super::unless_overtaken(&own, Revision::all_branches(&repository), &repository, selection)?;
+    }
+    Ok(snapshot)
 }
 
 /// The files of a folder that is in no repository that can be read.

@@ -1,5 +1,6 @@
 //! Git repositories. Files come from the object store, so no hook, filter or submodule ever runs.
 
+mod authors;
 mod damage;
 mod download;
 mod format;
@@ -141,13 +142,18 @@ pub(super) fn fetch(remote: &Remote, selection: &Selection) -> Result<Snapshot, 
         Some(_) => None,
     };
     unless_overtaken(&revision, rival, repository, selection)?;
-    unless_elsewhere(revision.read(repository, &selection.limits)?, None, repository, selection)
+    let snapshot = revision.clone().read(repository, &selection.limits)?;
+    let snapshot = unless_elsewhere(snapshot, None, repository, selection)?;
+    if page.is_none() {
+        unless_overtaken(&revision, Revision::all_branches(repository), repository, selection)?;
+    }
+    Ok(snapshot)
 }
 
-/// Of the assignment's branch and the default one, a draft on one is no grade while the other has newer work.
+/// A draft is no grade while one of the `rivals` has newer work.
 fn unless_overtaken(
     graded: &Revision,
-    rival: Option<Revision>,
+    rivals: impl IntoIterator<Item = Revision>,
     repository: &git2::Repository,
     selection: &Selection,
 ) -> Result<(), Trouble> {
@@ -158,7 +164,7 @@ fn unless_overtaken(
             && history.topic(rival.commit) >= Topic::Program
             && history.work(rival.commit) != history.work(graded.commit)
     };
-    let Some(Revision { label, .. }) = rival.filter(has_newer_work) else { return Ok(()) };
+    let Some(Revision { label, .. }) = rivals.into_iter().find(has_newer_work) else { return Ok(()) };
     let trouble =
         Trouble::new(format!("{} is handed in, but {label} has newer work for this assignment", graded.label));
     Err(trouble.remedy("choose with `--ref BRANCH`, or end the roster's `repo` cell in /tree/BRANCH"))

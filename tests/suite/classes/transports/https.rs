@@ -125,6 +125,18 @@ fn gits_own_proxy_and_insteadof_are_used() {
 }
 
 #[test]
+fn the_other_schemes_proxy_is_not_used() {
+    let (course, ana, commit) = course();
+    let host = public(None, &ana);
+    let (proxy, asked) = proxy(&host);
+    let mut variables = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"].map(|name| (name, "")).to_vec();
+    variables.push(("HTTPS_PROXY", proxy.as_str()));
+    let address = format!("{}/cuda/ana.git", host.url).replace("127.0.0.1", "localhost");
+    assert_collected(&course, collect(&course, &address, &variables), &commit);
+    assert!(asked.lock().unwrap().is_empty());
+}
+
+#[test]
 fn the_schemes_proxy_variable_wins() {
     let (course, ana, commit) = course();
     let host = public(None, &ana);

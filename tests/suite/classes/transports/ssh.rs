@@ -37,13 +37,15 @@ fn an_address_that_reads_as_an_option_starts_nothing() {
 }
 
 #[test]
-fn only_a_failed_connection_is_tried_again() {
+fn only_a_lost_connection_is_tried_again() {
     let (course, _, commit) = course();
     let said = complaint(collect_through(&course, OBEY, "git@git.test:repos/gone"));
     assert_has(&said, &["repos/gone' does not appear", "the student has made the repository"]);
     assert_eq!(course.read("calls").lines().count(), 1);
-    let at_third_call = format!("[ $(wc -l <calls) = 3 ] || exit 255\n{OBEY}");
-    assert_collected(&course, collect_through(&course, &at_third_call, "git@git.test:repos/ana"), &commit);
+    assert_has(&complaint(collect_through(&course, "exit 255", "git@git.test:repos/ana")), &["key must be known"]);
+    assert_eq!(course.read("calls").lines().count(), 2);
+    let at_fourth_call = format!("[ $(wc -l <calls) = 4 ] || {{ printf 00; exit 255; }}\n{OBEY}");
+    assert_collected(&course, collect_through(&course, &at_fourth_call, "git@git.test:repos/ana"), &commit);
 }
 
 #[test]

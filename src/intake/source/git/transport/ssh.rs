@@ -134,7 +134,9 @@ impl Stream {
         let cause = last_words(&String::from_utf8_lossy(&said));
         self.connection.fail(match status {
             _ if self.has_answered => Failure::passing(cause),
-            None | Some(NO_CONNECTION) => Failure { cause, remedy: CHECK_SSH, may_pass: true },
+            None => Failure { cause, remedy: CHECK_SSH, may_pass: true },
+            // It may be a refused key, and hosts ban whoever keeps trying one.
+            Some(NO_CONNECTION) => Failure::lasting(cause, CHECK_SSH),
             Some(status) if NO_PROGRAM.contains(&status) => Failure::lasting(cause, INSTALL),
             Some(_) => Failure::lasting(cause, CHECK_ADDRESS),
         })
