@@ -158,10 +158,11 @@ impl<'a> Judge<'a> {
     fn prepare(&self, likely: impl Fn(&str) -> bool) {
         let parts = self.calls.values().filter(|calls| likely(calls[0].part.name()));
         let (small, large): (Vec<_>, Vec<_>) = parts.flatten().partition(|planned| planned.case.size == Size::Small);
-        for planned in small.into_iter().chain(large.into_iter().filter(|_| self.machine.gpu().is_some())) {
-            // A failure comes back, to be reported, when the answer is asked for.
-            let _ = self.answers.digests(planned);
-        }
+        // A failure comes back, to be reported, when the answer is asked for.
+        small.into_iter().for_each(|planned| drop(self.answers.digests(planned)));
+        let Some(gpu) = self.machine.gpu() else { return };
+        // They take a turn, so as not to disturb code that is being timed.
+        large.into_iter().for_each(|planned| drop(gpu.cards.shared(|_| self.answers.digests(planned))));
     }
 
     /// Looks for races and memory errors in the references, on each small case.

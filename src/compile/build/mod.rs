@@ -19,7 +19,7 @@ mod stubs;
 mod tool;
 mod unit;
 
-pub use choice::is_spare;
+pub use choice::{is_backup, is_spare};
 pub use headers::{DEFAULT_ALLOWED_HEADERS, needs_permission};
 pub use host_reference::{ASSEMBLY, HostProgram};
 pub use link::runtime::PTX_SECTION;

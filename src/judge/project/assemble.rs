@@ -2,6 +2,7 @@
 
 use crate::assignment::Tree;
 use crate::assignment::project::{Key, Project, has_main};
+use crate::compile::build::is_backup;
 use crate::intake::source::kinds::{Kind, stem};
 use crate::model::snapshot::Snapshot;
 use crate::util::lex;
@@ -140,7 +141,8 @@ fn stand_in(project: &Project, path: &str, original: &[u8], own: &[String], file
     let named = Vec::from_iter(own.iter().filter(|file| likeness(file, path) > 0));
     if !named.is_empty() {
         let is_unique = project.spec.student_files.iter().filter(|other| likeness(other, path) > 0).count() == 1;
-        if is_unique && named.iter().all(|file| files.get(*file) != published(project, path)) {
+        let is_meant = named.iter().any(|file| !is_backup(file)) || own.iter().all(|file| is_backup(file));
+        if is_unique && is_meant && named.iter().all(|file| files.get(*file) != published(project, path)) {
             files.retain(|file, _| likeness(file, path) == 0 || named.contains(&file));
         }
         return;

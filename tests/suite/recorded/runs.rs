@@ -26,12 +26,14 @@ const HAND_INS: [HandIn; 7] = [
     HandIn { name: "right-sanitized", change: UNCHANGED, checker: Checker::Sanitizer, verdicts: ("Passed", None) },
     HandIn { name: "unpadded", change: ("[33]", "[32]"), checker: Checker::Simulator,
         verdicts: ("Passed", Some("Failed as bank_conflicts in line 6")) },
+    // A GPU does not say which store wrote a value, so a wrong output is blamed on the kernel's first line.
     HandIn { name: "wrong", change: ("tile[x][y];", "tile[x][y] + (x == 7);"), checker: Checker::Simulator,
-        verdicts: ("Failed as wrong_output in line 6", None) },
+        verdicts: ("Failed as wrong_output in line 1", None) },
     HandIn { name: "race", change: NO_BARRIER, checker: Checker::Sanitizer,
         verdicts: ("Failed as race in line", None) },
+    // The sanitizer runs only where the output is right or the kernel has faulted.
     HandIn { name: "reads-beside", change: ("32 + x];", "32 + x + 1];"), checker: Checker::Sanitizer,
-        verdicts: ("Failed as memory_error in line 4", None) },
+        verdicts: ("Failed as wrong_output in line 1", None) },
     HandIn { name: "writes-far-off", change: ("out[base", "out[(1ll << 38) + base"), checker: Checker::Sanitizer,
         verdicts: ("Failed as memory_error in line 6", None) },
 ];
@@ -62,7 +64,6 @@ fn recorded(name: &str) -> Recording {
 }
 
 #[test]
-#[ignore = "needs the recordings that the_same_verdicts_on_a_gpu writes"]
 fn what_a_gpu_answered_gives_the_right_verdicts() {
     let complaints = HAND_INS.iter().filter_map(|hand_in| hand_in.complaint(&hand_in.replay(recorded(hand_in.name))));
     assert_eq!(Vec::from_iter(complaints), [""; 0]);

@@ -41,9 +41,7 @@ impl<'a> BuildCache<'a> {
     pub fn has_stub(&self, candidate: &Candidate, word: &str) -> bool {
         let request = self.context.request;
         let text = candidate.definition(word).and_then(|(path, _)| request.snapshot.files.get(path));
-        text.is_some_and(|text| {
-            crate::compile::build::has_own_version(text, word, request.starter.values()) == Some(false)
-        })
+        text.is_some_and(|text| crate::compile::build::stubs::is_stub(text, word, request.starter.values()))
     }
 
     pub fn unit(&self, file: usize) -> Result<&Unit, Failure> {
