@@ -16,6 +16,7 @@ pub const FEW_BYTES: u64 = 64;
 pub const FEW_WORDS: u64 = 2;
 /// Each line whose stores the host takes costs a run.
 const MOST_SPOILT_LINES: usize = 8;
+const COMPARED_CALLS: usize = 4;
 
 #[derive(Default)]
 pub struct Traces(RefCell<HashMap<(String, u32, Trace), Experiment>>);
@@ -70,7 +71,7 @@ impl<'a> PartRuns<'a> {
         Ok(spoilt.is_right && spoilt.returned == record.returned)
     }
 
-    /// The figures of what feeds the answer. A store whose values the host takes and then ignores feeds nothing.
+    /// The figures of what feeds the answer. A store feeds nothing if the host ignores it, or if it is always the same.
     pub fn feeding(&self, record: &CallRun) -> Result<Option<Feeding>, Error> {
         let detailed = |ignored_lines| self.experiment(record.planned, Trace::Detailed { ignored_lines });
         let traced = match record.report.dependence.as_deref() {
@@ -79,14 +80,29 @@ impl<'a> PartRuns<'a> {
         };
         let Some(traced) = traced.filter(|trace| !trace.is_cut) else { return Ok(None) };
         let (lines, mut ignored) = (&traced.downloads.lines, Vec::new());
-        for &line in lines.iter().take(MOST_SPOILT_LINES).filter(|_| lines.len() > 1 && record.returned.is_some()) {
-            ignored.extend(self.survives(record, Spoil::Line(line))?.then_some(line));
+        for &line in lines.keys().take(MOST_SPOILT_LINES).filter(|_| lines.len() > 1 && record.returned.is_some()) {
+            ignored.extend((self.survives(record, Spoil::Line(line))? || self.is_constant(line)?).then_some(line));
         }
         // If the host ignores them all, the work is not on the GPU, which is another rule's to say.
         if ignored.is_empty() || ignored.len() == lines.len() {
             return Ok(Some(traced.feeding));
         }
         Ok(detailed(ignored)?.dependence.map(|trace| trace.feeding))
+    }
+
+    /// Whether a line stores the same in calls of one case that give different answers, as a count of the samples does.
+    fn is_constant(&self, line: u32) -> Result<bool, Error> {
+        let records = self.inspection()?.unwrap_or_default();
+        let cases = records.chunk_by(|a, b| a.planned.case.name == b.planned.case.name);
+        let mut calls = Vec::from_iter(cases.max_by_key(|calls| calls.len()).unwrap_or_default());
+        calls.retain(|call| call.is_clean());
+        calls.dedup_by_key(|call| call.returned);
+        let mut stored = Vec::new();
+        for call in calls.into_iter().take(COMPARED_CALLS) {
+            let trace = self.experiment(call.planned, Trace::On)?.dependence;
+            stored.extend(trace.and_then(|trace| trace.downloads.lines.get(&line).copied()));
+        }
+        Ok(stored.len() == COMPARED_CALLS && stored.iter().all(|digest| *digest == stored[0]))
     }
 
     /// Where the typical call is too long to trace, the longest one that is a good deal shorter takes its place.

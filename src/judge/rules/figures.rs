@@ -56,12 +56,15 @@ pub fn check_job(rule: &Requirement, work: &Work, is_printed: bool, verdict: &mu
     verdict.doubts.push(Finding::warning(Reason::Measurement, message).at(work.last_line.clone()));
 }
 
+pub fn needs_no_sizes(rule: &Requirement) -> bool {
+    rule.names().all(|name| FIGURES.contains(&name) || EXCHANGE_FIGURES.contains(&name))
+}
+
 /// Of a whole program only a few blocks are traced, so a figure that falls short is for a person to judge.
 pub fn check_exchanges(rules: &[&Requirement], work: &Work, exchanges: Option<Exchanges>, verdict: &mut Verdict) {
-    let (known, feeding) = (scope(work), Feeding { exchanges, ..Feeding::default() });
+    let feeding = Feeding { exchanges, ..Feeding::default() };
     for &rule in rules {
-        let is_known = |name: &str| known.contains_key(name) || EXCHANGE_FIGURES.contains(&name);
-        if feeding.exchanges.is_some() && rule.cases.is_empty() && rule.names().all(is_known) {
+        if feeding.exchanges.is_some() && rule.cases.is_empty() {
             check(&Requirement { otherwise: Others::Ask, ..rule.clone() }, work, Some(&feeding), verdict);
         } else {
             let message = format!("`{}` could not be traced in this program, so a person has to judge it", rule.name);

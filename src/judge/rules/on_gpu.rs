@@ -100,6 +100,12 @@ fn check(record: &CallRun, part_runs: &PartRuns, verdict: &mut Verdict) -> Resul
     Ok(())
 }
 
+/// The host makes a few values of the answer, such as those that are left over after whole vectors.
+fn of_stray_values(trace: &Dependence, record: &CallRun, part_runs: &PartRuns) -> Result<Option<Objection>, Error> {
+    let is_hosts = trace.downloads.missing_stretches > 0.0 && part_runs.share_without_kernels(record, trace)? > 0.0;
+    Ok(is_hosts.then(|| Objection::Doubt("some values of the answer are the same when no kernel runs".into(), None)))
+}
+
 fn objection(record: &CallRun, part_runs: &PartRuns) -> Result<Option<Objection>, Error> {
     if launches(record.evidence()).is_empty() && !is_partly_hidden(record) && !library::is_used(record.evidence()) {
         return Ok(Some(Objection::Fails("no kernel was launched".into(), None)));
@@ -116,7 +122,9 @@ fn objection(record: &CallRun, part_runs: &PartRuns) -> Result<Option<Objection>
             // A launch's arguments all count as needed, and so would the unused end of their last batch.
             let copies_its_input = record.evidence().figure("bytes_to_device") >= record.planned.values();
             let trace = if is_traced && copies_its_input { part_runs.dependence(record)? } else { None };
-            return Ok(trace.and_then(|trace| of_uploads(&trace, record.planned.values())));
+            let Some(trace) = trace else { return Ok(None) };
+            let found = of_uploads(&trace, record.planned.values());
+            return if found.is_some() { Ok(found) } else { of_stray_values(&trace, record, part_runs) };
         }
     }
     let Some(trace) = part_runs.dependence(record)? else {

@@ -10,12 +10,14 @@ use crate::judge::observe::ObservedJob;
 use crate::judge::part_runs::PartRuns;
 use crate::judge::project::Tested;
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Finding, Reason};
+use crate::model::evidence::{Finding, Reason, Severity};
 use crate::util::error::Error;
 use serde::Deserialize;
 
 /// Fewer calls could all return one value by chance.
 const MIN_CALLS: usize = 8;
+/// Of `same_within`, what the rounding of a float may still take on the simulator.
+const SIMULATORS_SHARE: f64 = 0.005;
 /// With so many differences, all are even by chance once in 16 million times.
 const MIN_GAPS: usize = 24;
 /// The share of a step that a result's rounding may take.
@@ -85,7 +87,17 @@ fn expected<'a>(planned: &PlannedCall<'a>) -> Option<&'a Formula> {
 }
 
 fn check(rule: &OverSeeds, records: &[&CallRun], verdict: &mut Verdict) {
-    verdict.findings.extend(rule.same_within.as_ref().and_then(|within| unrepeatable(records, within)));
+    if let Some(within) = &rule.same_within {
+        verdict.findings.extend(unrepeatable(records, |again| within.value(&again.planned.scope)));
+        // The simulator adds in one order, so there even a small difference comes from something besides the arguments.
+        let simulated = Vec::from_iter(records.iter().copied().filter(|record| record.simulated));
+        let small = unrepeatable(&simulated, |again| SIMULATORS_SHARE * within.value(&again.planned.scope));
+        verdict.doubts.extend(small.map(|found| Finding {
+            severity: Severity::Warning,
+            message: format!("{}, so a person has to judge", found.message),
+            ..found
+        }));
+    }
     for repeats in
         records.chunk_by(|a, b| a.planned.case.name == b.planned.case.name).filter(|repeats| repeats.len() >= MIN_CALLS)
     {
@@ -126,10 +138,10 @@ fn check(rule: &OverSeeds, records: &[&CallRun], verdict: &mut Verdict) {
 }
 
 /// A seed taken from the clock gives values that differ, but it does not give the same one twice.
-fn unrepeatable(records: &[&CallRun], within: &Formula) -> Option<Finding> {
+fn unrepeatable(records: &[&CallRun], within: impl Fn(&CallRun) -> f64) -> Option<Finding> {
     records.iter().enumerate().find_map(|(index, again)| {
         let first = records[..index].iter().find(|first| first.planned.scope == again.planned.scope)?.returned?;
-        let second = again.returned.filter(|second| (second - first).abs() > within.value(&again.planned.scope))?;
+        let second = again.returned.filter(|second| (second - first).abs() > within(again))?;
         let finding = Finding::error(Reason::WrongOutput, format!("the same arguments give {first} and then {second}"));
         Some(
             finding

@@ -130,6 +130,7 @@ impl Rule for Require {
             let is_sure = job.is_measured && (job.trace.simulated || (!found.fails() && rule.max.is_none()));
             verdict.absorb(if is_sure { found } else { not_measured().into() });
         }
+        let traced = Vec::from_iter(traced.into_iter().filter(|rule| figures::needs_no_sizes(rule)));
         if !traced.is_empty() && verdict.is_open() {
             match (job.exchanges)() {
                 Ok(exchanges) => figures::check_exchanges(&traced, &job.work, exchanges, verdict),

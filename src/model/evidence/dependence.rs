@@ -2,7 +2,7 @@
 
 use super::{Counters, Location};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 /// Whether the simulator follows what the answer depends on, or changes something to see what follows.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,8 +73,8 @@ pub struct Downloads {
     pub missing: Vec<u64>,
     /// Some of the stretches that it did take, in the form in which they crossed.
     pub taken: Vec<Vec<u8>>,
-    /// In a call without an input: the lines whose stores it took.
-    pub lines: BTreeSet<u32>,
+    /// In a call without an input: the lines whose stores it took, each with a digest of those.
+    pub lines: BTreeMap<u32, u64>,
     pub bytes: u64,
     pub at: Option<Location>,
 }
@@ -165,5 +165,5 @@ macro_rules! exchanges {
 
 exchanges! {
     shared_exchanges shuffle_exchanges vote_exchanges dynamic_shared_loads dynamic_shared_merges atomic_merges
-    local_updates stores_to_host
+    local_updates stores_to_host nonlinear_operations
 }

@@ -130,6 +130,8 @@ impl Lowering<'_, '_> {
             "mul" if rounding.is_none() && quick.is_some() => Form::LooseProduct,
             "add" | "sub" if rounding.is_none() && quick.is_some() => Form::LooseSum { subtract: name == "sub" },
             "mul" | "fma" => Form::Product,
+            "div" => Form::Quotient,
+            "rcp" | "sqrt" | "rsqrt" | "sin" | "cos" | "tanh" | "ex2" | "lg2" => Form::Curve,
             _ => Form::Other,
         };
         let element = move |[a, b, c, _]: [u64; 4]| {

@@ -105,7 +105,7 @@ impl Lowering<'_, '_> {
             }
             ("min", _) => (Form::Other, by_type!(ty, binary(Int::min)), 2),
             ("max", _) => (Form::Other, by_type!(ty, binary(Int::max)), 2),
-            ("div" | "rem", _) => (Form::Other, division(ty, name == "rem"), 2),
+            ("div" | "rem", _) => (Form::Quotient, division(ty, name == "rem"), 2),
             ("sad", _) => {
                 let distance = move |a, b| ty.integer(a).abs_diff(ty.integer(b)) as u64;
                 (Form::Other, scalar(move |[a, b, c, _]| distance(a, b).wrapping_add(c)), 3)
@@ -125,7 +125,7 @@ impl Lowering<'_, '_> {
             _ => return None,
         };
         let mut sources = self.sources(&vec![ty; count])?;
-        if form == Form::Other {
+        if matches!(form, Form::Quotient | Form::Other) {
             sources.iter_mut().for_each(|source| *source = self.extended(*source, ty));
         }
         let target = self.target(0, ty)?;
@@ -161,7 +161,7 @@ impl Lowering<'_, '_> {
             _ => scalar(move |[a, b, c, _]| high_product(ty, a, b).wrapping_add(c)),
         };
         let target = self.target(0, result)?;
-        self.emit(if part == "hi" { Form::Other } else { Form::Product }, lanewise, target, &sources);
+        self.emit(if part == "hi" { Form::Quotient } else { Form::Product }, lanewise, target, &sources);
         Some(())
     }
 

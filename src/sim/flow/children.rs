@@ -125,7 +125,7 @@ impl Graph {
         self.arguments = self.nodes.len()..self.nodes.len() + count as usize;
         self.nodes.extend((first..first + count).map(|row| {
             let role = Role::Access(site.clone(), [None; 4]);
-            Node { role, reads: Vec::new(), writes: vec![row], line: 0, counted: false }
+            Node { role, reads: Vec::new(), writes: vec![row], line: 0, counted: false, is_nonlinear: false }
         }));
         self.costs.resize(self.nodes.len(), Cost::default());
         self.rows += count as usize;

@@ -99,6 +99,7 @@ impl Pass {
     }
 
     fn compute(&mut self, node: &Node, is_move: bool, step: &Step, needed: u32, rows: &mut Rows) {
+        self.counts.nonlinear_operations += if node.is_nonlinear { needed.count_ones().into() } else { 0 };
         for lane in each(needed) {
             let me = thread(step.warp, lane);
             let sources = || node.reads.iter().map(|&row| rows[row as usize][lane]).filter(|it| it.owner != 0);

@@ -31,6 +31,7 @@ pub struct Node {
     pub writes: Vec<u32>,
     pub line: u32,
     pub counted: bool,
+    pub is_nonlinear: bool,
 }
 
 pub enum Role {
@@ -65,6 +66,15 @@ impl Node {
 /// Whether it draws the next number from a counter, as blocks do that share out work while they run.
 pub fn draws_ticket(site: &Site) -> bool {
     site.used && matches!(site.operator(), Some(Operator::Add | Operator::Increment))
+}
+
+/// Scaling by a constant, as random generators do, is linear.
+fn is_nonlinear(op: &Op) -> bool {
+    let varies = |value: usize| !op.operands.sources[2 * value].is_common();
+    match op.form() {
+        Some(Form::Product | Form::LooseProduct | Form::Quotient) => varies(0) && varies(1),
+        form => form == Some(Form::Curve),
+    }
 }
 
 fn row(reg: Reg) -> Option<u32> {
@@ -142,7 +152,7 @@ impl Graph {
                 }
                 _ => Role::Compute { is_move: op.form() == Some(Form::Move) },
             };
-            Node { role, reads, writes, line: op.line, counted: op.counted }
+            Node { role, reads, writes, line: op.line, counted: op.counted, is_nonlinear: is_nonlinear(op) }
         };
         let mut nodes = Vec::from_iter(ops.iter().enumerate().map(node));
         let mut joins = vec![None; ops.len()];
@@ -157,7 +167,7 @@ impl Graph {
             {
                 joins[at].get_or_insert(nodes.len() as u32);
             }
-            nodes.push(Node { role: Role::Join, reads, writes, line: 0, counted: false });
+            nodes.push(Node { role: Role::Join, reads, writes, line: 0, counted: false, is_nonlinear: false });
         }
         let (rows, costs) = (caller as usize + 1 + regions.len(), vec![Cost::default(); ops.len()]);
         let dynamic_shared = program.shared.static_bytes;

@@ -112,6 +112,10 @@ pub enum Form {
     LooseSum {
         subtract: bool,
     },
+    /// A quotient or remainder, or the high half of a product.
+    Quotient,
+    /// A root, reciprocal or transcendental function.
+    Curve,
     Other,
 }
 

@@ -107,7 +107,7 @@ pub fn find(answers: &[Values], downloads: &[Crossing]) -> (Downloads, Vec<Root>
         missing_stretches: search.share(|sample| !search.is_whole(sample)),
         missing,
         taken: search.taken.iter().cloned().collect(),
-        lines: BTreeSet::new(),
+        lines: Default::default(),
         missing_values: search.share(|sample| search.found[sample] == 0),
         bytes: downloads.iter().map(|download| download.bytes.len() as u64).sum(),
         at: downloads.iter().max_by_key(|download| download.bytes.len()).and_then(|download| download.at.clone()),

@@ -12,7 +12,9 @@ use crate::model::evidence::{Dependence, Location};
 use crate::model::values::{Element, little_endian};
 use crate::sim::flow::{Flow, Root};
 use crate::sim::{Memory, Touched, junk};
-use std::collections::{BTreeSet, HashMap};
+use rustc_hash::FxBuildHasher;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -65,7 +67,7 @@ pub struct Tracing {
     shared: shared::Snapshots,
     stores: stores::Stores,
     /// The lines whose stores the host has taken, and those that it has no use for.
-    taken_lines: BTreeSet<u32>,
+    taken_lines: BTreeMap<u32, u64>,
     ignored_lines: Vec<u32>,
     is_detailed: bool,
     device_inputs: Vec<Range<u64>>,
@@ -152,7 +154,10 @@ impl Tracing {
 
     fn download(&mut self, range: Range<u64>, memory: &Memory, at: &Option<Location>) {
         if self.has_room((range.end - range.start) as usize) {
-            self.taken_lines.extend(self.stores.within(&range).map(|(_, line)| line));
+            for (part, line) in self.stores.within(&range) {
+                let digest = self.taken_lines.entry(line).or_default();
+                *digest = FxBuildHasher.hash_one((*digest, bytes_in(memory, &part)));
+            }
             let used = self.stores.apart_from(&self.ignored_lines, &range);
             let (bytes, flow) = (bytes_in(memory, &range), self.flow());
             let (address, holds_data, mark) = (range.start, flow.holds_data(&range), Some(flow.read(used)));
