@@ -129,6 +129,9 @@ impl Current {
         let is_unknown = self.course.is_err() || (self.assignment.is_err() && graded.basis.assignment.is_some());
         let is_outdated =
             self.is_about_something_else(graded) || !self.has_the_rubric(graded) || !self.has_the_terms(graded);
+        // No team could have done better, and many courses form teams only for a later assignment.
+        let has_done_all_alone = graded.submission.iter().all(|it| it.team.is_none())
+            && graded.criteria.iter().all(|it| it.manual || it.points >= it.max_points);
         let all = [
             (self.class.as_ref().is_some_and(|class| !class.contains(&graded.student)), Open::NotInClass),
             (graded.is_missing() && self.course().is_some_and(|it| it.excuses(graded)), Open::Excused),
@@ -136,7 +139,10 @@ impl Current {
             (is_unknown, Open::UnknownCourse),
             ((is_outdated || !self.has_the_files(graded)) && !is_unknown, Open::Outdated),
             (self.is_running(&graded.student), Open::NotDue),
-            (self.course().is_some_and(|it| it.doubts_team_of(&graded.student)), Open::OtherTeam),
+            (
+                !has_done_all_alone && self.course().is_some_and(|it| it.doubts_team_of(&graded.student)),
+                Open::OtherTeam,
+            ),
         ];
         let extension = self.course().and_then(|course| course.doubts_extension(graded, self.has_a_stray_extension));
         all.into_iter().filter_map(|(applies, open)| applies.then_some(open)).chain(extension)

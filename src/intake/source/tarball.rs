@@ -7,6 +7,9 @@ use crate::util::text::file_name;
 use std::io::Read;
 use tar::EntryType;
 
+/// As on Linux. A zip cannot hold a much longer one, but a tarball can.
+const LONGEST_NAME: usize = 4096;
+
 pub fn is_one(path: &str) -> bool {
     match &*kinds::extension(path) {
         "gz" => kinds::is_tar(&kinds::extension(kinds::without_extension(path))),
@@ -39,6 +42,9 @@ pub fn read(packed: &[u8], name: &str, reader: &mut Reader) -> Result<Snapshot, 
     for (count, item) in tar::Archive::new(bytes).entries().map_err(unreadable)?.enumerate() {
         reader.limits.check_listed(count)?;
         let item = item.map_err(unreadable)?;
+        if item.path_bytes().len() > LONGEST_NAME {
+            return Err(unreadable(std::io::Error::other(format!("a name in it has over {LONGEST_NAME} bytes"))).into());
+        }
         let Some(path) = kinds::inside_archive(&crate::util::text::decode(&item.path_bytes())) else { continue };
         let target = String::from_utf8_lossy(&item.link_name_bytes().unwrap_or_default()).into_owned();
         let content = match item.header().entry_type() {
