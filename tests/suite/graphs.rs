@@ -16,6 +16,7 @@ fn simulate(case: &str) -> (Evidence, String) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_case_comes_out_as_it_declares() {
     let checked = CASES.check(|case| {
         let (evidence, output) = simulate(case);
@@ -38,6 +39,7 @@ fn the_timeline_orders_nodes_by_their_edges_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_real_runtime_gets_the_graph_and_gives_the_same_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");

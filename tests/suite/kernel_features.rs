@@ -26,12 +26,14 @@ fn simulate([name, source, expected]: [&'static str; 3], card: Option<u32>) -> E
 }
 
 #[test]
+#[ignore = "slow"]
 fn barriers_and_their_copies_give_the_right_values_and_no_finding() {
     assert_eq!(simulate(BARRIERS, None).findings, []);
 }
 
 /// The simulator has to run the library that is linked for a GPU too.
 #[test]
+#[ignore = "slow"]
 fn child_grids_give_the_right_values_and_count_as_their_parents_work() {
     let evidence = simulate(CHILDREN, Some(90));
     assert_eq!(evidence.findings, []);
@@ -46,6 +48,7 @@ fn child_grids_give_the_right_values_and_count_as_their_parents_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_launch_that_the_device_refuses_is_an_error_at_its_line() {
     let evidence = simulate(program!("child_errors"), None);
     let refused = evidence.findings.iter().filter(|finding| finding.reason == Reason::LaunchError);

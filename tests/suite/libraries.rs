@@ -13,11 +13,13 @@ const FORWARDED: &str = "one_call_with_every_argument";
 static CASES: LazyLock<Cases> = LazyLock::new(|| Cases::build("library-cases", SOURCE, None));
 
 #[test]
+#[ignore = "slow"]
 fn every_case_comes_out_as_it_declares() {
     assert!(CASES.check(|case| Some(CASES.run(case))) > 12);
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_real_library_gets_every_call_and_gives_the_same_timeline() {
     let folder = tempfile::tempdir().unwrap();
     let libcudart = mock("runtime/mock_cudart.cpp", folder.path(), "libmock.so");

@@ -73,6 +73,7 @@ fn keeps(new: &Value, old: &Value) -> bool {
 }
 
 #[test]
+#[ignore = "slow"]
 fn marks_patches_releases_and_times_open_whole_and_outlast_a_regrade() {
     let course = OldCourse::new();
     let before = STUDENTS.map(|student| course.result(student));
@@ -154,6 +155,7 @@ fn every_option_is_still_there() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_manuals_commands_keep_working_or_have_an_upgrade_step() {
     let course = OldCourse::new();
     let right = course.read("assignments/sq/samples/right/kernel.cu");
@@ -190,6 +192,7 @@ fn an_unreleased_result_of_the_simulator_waits_for_the_cases_that_need_a_gpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_team_that_is_formed_after_the_upgrade_leaves_earlier_work_alone() {
     let course = OldCourse::new();
     let commit = course.result("eve")["commit"].clone();

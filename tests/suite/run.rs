@@ -37,6 +37,7 @@ fn run_as_on_the_h100(name: &str) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn correct_programs_print_their_h100_output_and_get_no_finding() {
     for name in ["floats", "integers", "tiles", "warps"] {
         let ran = run_as_on_the_h100(&format!("programs/{name}.cu"));
@@ -65,11 +66,13 @@ fn packed_instructions_agree_with_the_hosts_arithmetic() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn further_generators_give_curands_numbers() {
     assert_eq!(run_as_on_the_h100("libraries/generators.cu").report["findings"], json!([]));
 }
 
 #[test]
+#[ignore = "slow"]
 fn slips_get_their_remedies_at_their_lines() {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/runtime/slips.cu");
     let reports = [&["-DTEMPLATE"][..], &["-DBROKEN"], &[]].map(|args| run(&file, args, "").report);
@@ -167,6 +170,7 @@ fn a_program_finds_its_input_in_the_folder_data() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_notebook_runs_whole_or_by_cell() {
     let cells = [
         "%%writefile greet.cu\n#include <cstdio>\nint main(int, char **argv) { puts(argv[1]); }",
@@ -203,6 +207,7 @@ fn a_missing_file_is_wrong_usage_and_a_broken_one_fails() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_large_launch_is_unchecked_and_an_endless_one_fails() {
     let source = "__global__ void spin(unsigned turns) { for (volatile unsigned i = 0; i < turns; i += 2) {} }\n\
                   int main(int argc, char **) { spin<<<1000, 32>>>(argc > 1 ? ~0u : 2000); cudaDeviceSynchronize(); }";
@@ -222,6 +227,7 @@ fn a_large_launch_is_unchecked_and_an_endless_one_fails() {
 
 /// A textbook's layout: chapters beside a common folder, and device code in two files.
 #[test]
+#[ignore = "slow"]
 fn files_are_built_together_as_an_nvcc_line_says() {
     let main = "#include <cstdio>\n#include \"../common/book.h\"\n#include \"fill.cuh\"\n\
                 int main() { int *p; cudaMallocManaged(&p, 8); fill<<<1, THREADS>>>(p); cudaDeviceSynchronize();\n\

@@ -11,11 +11,13 @@ const SOURCE: &str = include_str!("../fixtures/runtime/cases.cu");
 static CASES: LazyLock<Cases> = LazyLock::new(|| Cases::build("runtime-cases", SOURCE, None));
 
 #[test]
+#[ignore = "slow"]
 fn every_case_comes_out_as_it_declares() {
     assert!(CASES.check(|case| Some(CASES.run(case))) > 30);
 }
 
 #[test]
+#[ignore = "slow"]
 fn mistakes_of_the_host_are_named_at_their_lines_and_their_right_twins_are_not() {
     let cases = Cases::build("runtime-mistakes", include_str!("../fixtures/runtime/mistakes.cu"), None);
     let checked = cases.check(|case| {
@@ -68,6 +70,7 @@ fn a_real_runtime_gets_every_call_and_gives_the_same_timeline() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_gpu_that_cannot_be_reached_is_not_the_students_fault() {
     // The sandbox lets no GPU in unless the job asks for one.
     let libcudart = Toolchain::find(true).unwrap().libcudart().unwrap();

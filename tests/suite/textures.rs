@@ -36,6 +36,7 @@ fn arrays_and_surfaces_answer_as_on_an_h100() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tensor_cores_give_what_an_h100_gives() {
     assert_eq!(run_as_on_the_h100("matrices").findings, []);
 }

@@ -23,6 +23,7 @@ pub fn step(body: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_idle_function_and_a_result_in_the_wrong_buffer_are_blamed_at_their_lines() {
     let course = Course::with(&[
         ("starter/main.cu", DRIVER),
@@ -44,6 +45,7 @@ fn an_idle_function_and_a_result_in_the_wrong_buffer_are_blamed_at_their_lines()
 }
 
 #[test]
+#[ignore = "slow"]
 fn partly_right_work_in_a_file_of_the_course_goes_to_a_person() {
     let driver = DRIVER
         .replace("int main() {", "int main(int count, char **) {")

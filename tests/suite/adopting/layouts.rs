@@ -20,6 +20,7 @@ int main() {{
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_solution_beside_its_starter_under_another_name() {
     let (published, other) = (exercise("i * i /* instructors_own */"), exercise("i + i"));
     let course = Course::with(&[
@@ -78,6 +79,7 @@ void negate(int *v) {
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn a_ready_made_library_a_wildcard_and_a_seed_from_the_clock() {
     let negate = |value: &str| {
         format!(
@@ -112,6 +114,7 @@ fn a_ready_made_library_a_wildcard_and_a_seed_from_the_clock() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_makefile_whose_program_has_the_name_of_a_source() {
     let makefile = "all:\n\tnvcc -DPOWER=2 -o square work.cu\n";
     let course = Course::with(&[

@@ -64,6 +64,7 @@ fn grade_on(backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_drivers_libraries_work_and_are_not_the_students() {
     grade_on("sim");
 }

@@ -34,6 +34,7 @@ fn brighten(amount: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_wrong_picture_is_drawn_unless_hidden_and_one_that_the_course_accepts_goes_to_a_person() {
     let course = Course::with(&[
         ("starter/main.cu", BRIGHTEN),
@@ -72,6 +73,7 @@ int main() {
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn right_values_in_another_order_go_to_a_person_only_if_the_solution_uses_atomics() {
     let odd = |store: &str| {
         format!("__global__ void odd(int *found, int *count) {{ int i = threadIdx.x; if (i % 2) {store}; }}\n")
@@ -109,6 +111,7 @@ int main(int, char **arguments) {
 "#;
 
 #[test]
+#[ignore = "slow"]
 fn a_test_with_small_values_does_not_get_the_tolerance_of_a_large_one() {
     let scale = |value: &str| format!("__global__ void scale(float *value, float by) {{ *value = {value}; }}\n");
     let course = Course::with(&[

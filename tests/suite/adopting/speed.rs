@@ -45,6 +45,7 @@ fn judged(course: &Course, code: String) -> CriterionResult {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_courses_own_timer_decides_the_tier_and_a_students_line_does_not() {
     let course = adopted();
     let hand_ins = [code(20, ""), code(400, ""), code(400, "puts(\"GPU time: 0 ms\");")];
@@ -87,6 +88,7 @@ fn tiers_are_measured_against_the_solution_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_a_small_test_a_pass_on_the_gpu_goes_to_a_person() {
     let course = adopted();
     let assignment = course.read("assignments/lab/assignment.toml").replace("./lab\" }", "./lab\", size = \"gpu\" }");

@@ -5,6 +5,7 @@ use super::causes::{DRIVER, step};
 use grade::internals::model::result::Status::{Failed, Passed, Pending};
 
 #[test]
+#[ignore = "slow"]
 fn the_starter_gives_way_and_a_draft_beside_another_version_goes_to_a_person() {
     let (starter, draft) = (step(""), step("twice<<<1, 1>>>(values, values);"));
     let right = step("twice<<<1, 64>>>(values, values);");

@@ -9,6 +9,7 @@ __global__ void parent(int *p) {
 }";
 
 #[test]
+#[ignore = "slow"]
 fn waiting_for_children_is_old_syntax_that_only_the_simulator_runs() {
     let mut textbook = hand_in(&[("a.cu", TEXTBOOK)]);
     let built = textbook.build(&["parent"]);

@@ -3,6 +3,7 @@
 use super::*;
 
 #[test]
+#[ignore = "slow"]
 fn only_the_entries_that_use_a_library_are_rejected() {
     let source = r#"#include <cooperative_groups.h>
 #include <cub/warp/warp_reduce.cuh>

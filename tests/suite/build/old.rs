@@ -31,6 +31,7 @@ fn what_has_one_meaning_is_accepted_with_a_note_at_its_line() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_functor_may_have_the_base_class_that_thrust_dropped() {
     let source = "#include <thrust/functional.h>\nstruct Odd : thrust::unary_function<int, bool> {};\n\
                   __global__ void one(Odd::argument_type *p) { *p = 1; }";

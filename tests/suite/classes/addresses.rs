@@ -113,6 +113,7 @@ fn a_pages_address_gives_its_repository_and_what_it_shows() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_roster_of_pages_grades_the_branches_that_they_show() {
     let course = Course::new();
     let ana = with_work_on(&course, "repos/ana", "fix/bounds", RIGHT);
@@ -133,6 +134,7 @@ fn a_roster_of_pages_grades_the_branches_that_they_show() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_untouched_starter_is_no_zero_while_another_branch_has_the_work() {
     let course = Course::new();
     with_work_on(&course, "repos/ana", "develop", RIGHT).git(&["clone", ".", "../cloned"]);

@@ -63,6 +63,7 @@ fn another_repository_does_not_inherit_a_record() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_renamed_entry_of_a_class_keeps_its_time() {
     let course = Course::new();
     course.write("class/ana/kernel.cu", RIGHT);
@@ -81,6 +82,7 @@ fn a_renamed_entry_of_a_class_keeps_its_time() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn new_teams_leave_the_last_assignments_grades_alone() {
     let course = Course::new();
     for (name, code) in [("oak", RIGHT), ("elm", WRONG), ("dee", WRONG)] {

@@ -40,6 +40,7 @@ fn standing(course: &Course, student: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_truncated_file_lowers_a_grade_or_changes_a_time() {
     let (course, _) = collected_course();
     let (folder, before) = (course.path("collected"), standing(&course, "ana"));

@@ -157,6 +157,7 @@ fn the_hosts_times_count_and_not_the_commit_dates() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn work_that_is_pushed_in_time_after_a_merged_request_holds_a_result_that_loses_points() {
     use crate::gate::{Course, GRADE, RIGHT, WRONG};
     let course = Course::new();

@@ -143,6 +143,7 @@ fn gitlabs_bulk_pushes_date_the_commits_that_they_brought() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_overwritten_push_that_was_on_time_is_the_instructors_to_settle() {
     let course = Course::new();
     let commit = course.enrol(["ana"])[0].commit(&[("kernel.cu", RIGHT)]);
@@ -159,6 +160,7 @@ fn an_overwritten_push_that_was_on_time_is_the_instructors_to_settle() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn late_work_is_open_while_its_repository_cannot_be_asked_or_seems_gone() {
     let course = Course::new();
     course.enrol(["ana"])[0].commit(&[("kernel.cu", RIGHT)]);

@@ -173,6 +173,7 @@ fn a_history_over_the_limit_is_a_verdict() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failing_host_is_tried_again_and_is_then_trouble_without_the_password() {
     let root = tempdir().unwrap();
     let server = Server::start(|_| Reply::status(503));

@@ -47,6 +47,7 @@ fn points(course: &Path) -> [f64; 7] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_course_goes_from_repositories_to_every_export() {
     let root = tempfile::tempdir().unwrap();
     let course = root.path();

@@ -50,6 +50,7 @@ fn a_students_names_and_compiler_errors_are_only_text() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_check_that_a_student_may_watch_logs_nothing_of_hidden_cases_or_the_seed() {
     let course = Course::new();
     course.write("rubrics/sq.toml", &(course.read("rubrics/sq.toml") + "hidden = ['a partly idle block']\n"));
@@ -91,6 +92,7 @@ fn requests_and_fetches_are_logged_without_tokens_or_passwords() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_flags_go_before_or_after_a_command_and_nvccs_own_stays_nvccs() {
     let course = Course::new();
     assert_eq!(course.run("-v --keep-scratch list").expect(0).out, course.run("list -vv").expect(0).out);

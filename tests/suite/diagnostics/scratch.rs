@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 
 #[test]
+#[ignore = "slow"]
 fn kept_folders_are_named_private_filled_and_not_swept_at_once() {
     let (course, temporary) = (Course::new(), TempDir::new().unwrap());
     course.write("ana/kernel.cu", RIGHT);

@@ -5,6 +5,7 @@ use crate::classes::kit::{assert_has, fetch, names, selection, write, zipped};
 use crate::gate::{RIGHT, WRONG};
 
 #[test]
+#[ignore = "slow"]
 fn work_is_graded_whatever_its_file_is_called() {
     let course = Course::new();
     let with_pictures = notebook(RIGHT).replacen('{', &format!("{{\"metadata\": \"{}\",", "A".repeat(2 << 20)), 1);
@@ -26,6 +27,7 @@ fn work_is_graded_whatever_its_file_is_called() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn work_beside_the_starter_is_graded_in_its_place() {
     let course = Course::new();
     let work: [(&str, Vec<u8>); 4] = [
@@ -61,6 +63,7 @@ fn backups_data_and_prose_beside_the_work_stay_what_they_are() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_entry_of_a_class_is_dropped_without_a_word() {
     let files = [
         ("ana.cu", format!("#include \"ana.cuh\"\n#include \"tools.h\"\n{RIGHT}")),

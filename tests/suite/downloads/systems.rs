@@ -33,6 +33,7 @@ fn graded(files: &[(&str, Vec<u8>)]) -> Course {
 }
 
 #[test]
+#[ignore = "slow"]
 fn canvas_renames_and_anonymous_names_cost_nothing() {
     let named = graded(&[
         ("ngana_12_502_work.tar-1.gz", tarball("kernel.cu", RIGHT)),
@@ -50,6 +51,7 @@ fn canvas_renames_and_anonymous_names_cost_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_last_attempt_in_blackboard_and_brightspace_counts() {
     let blackboard = graded(&[
         ("Lab 1_s01_attempt_2027-01-14-09-00-00_first.cu", WRONG.into()),

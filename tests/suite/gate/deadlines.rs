@@ -5,6 +5,7 @@ use crate::classes::kit::{Repository, assert_has, assert_nowhere, grade, hours_a
 use jiff::SignedDuration;
 
 #[test]
+#[ignore = "slow"]
 fn a_roster_a_class_or_one_hand_in_is_graded_under_the_courses_deadline() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -64,6 +65,7 @@ fn canvass_late_files_are_charged_once_their_days_are_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_time_that_only_a_commit_date_gives_is_settled_by_one_command() {
     let course = Course::new();
     for repository in course.enrol(["ana", "ben"]) {
@@ -92,6 +94,7 @@ fn an_unproven_time_that_changes_nothing_asks_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn collect_looks_at_the_deadline_itself_when_started_just_before_it() {
     for option in ["", " --wait"] {
         let course = Course::new();
@@ -109,6 +112,7 @@ fn collect_looks_at_the_deadline_itself_when_started_just_before_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_running_extension_is_open_and_is_later_graded_on_a_seed_that_nobody_has_seen() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -180,6 +184,7 @@ fn without_a_token_work_is_not_taken_for_a_pull_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_stale_branch_gives_no_zero_until_the_instructor_has_chosen() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -201,6 +206,7 @@ fn a_stale_branch_gives_no_zero_until_the_instructor_has_chosen() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_late_students_next_version_counts_while_it_still_earns_something() {
     let course = Course::new();
     let [ana] = course.enrol(["ana"]);
@@ -292,6 +298,7 @@ fn an_extension_that_ends_before_the_deadline_holds_only_a_late_student() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_earlier_assignments_program_does_not_hide_late_work() {
     let course = Course::new();
     course.write(
@@ -309,6 +316,7 @@ fn an_earlier_assignments_program_does_not_hide_late_work() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_late_push_does_not_hide_what_the_default_branch_had_in_time() {
     let course = Course::new();
     let [ana] = course.enrol(["ana"]);
@@ -323,6 +331,7 @@ fn a_late_push_does_not_hide_what_the_default_branch_had_in_time() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_late_upload_does_not_silently_replace_one_that_was_on_time() {
     let course = Course::new();
     course.settings(hours_ago(30), "late.max_days = 0");

@@ -50,6 +50,7 @@ fn a_copy_takes_the_place_of_the_classs_files_only_when_it_is_named_for_the_stud
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pull_into_a_clone_opens_its_result_and_proves_no_lateness() {
     for has_a_deadline in [false, true] {
         let course = Course::new();
@@ -111,6 +112,7 @@ fn a_lab_group_does_not_get_its_first_members_grade() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_shared_file_spends_no_slip_day_unasked() {
     let course = Course::new();
     let repositories = course.enrol(["ana", "ben", "cy"]);

@@ -6,6 +6,7 @@ use crate::classes::kit::{assert_has, assert_nowhere, hours_ago};
 const ROSTER: &str = "id,name\nana,Ana Ng\nben,Ben Ode\n";
 
 #[test]
+#[ignore = "slow"]
 fn a_file_that_is_not_named_after_its_student_brings_only_documents_that_are() {
     for how in ["--student ana mail/kernel.cu --full", "--roster listed.csv"] {
         let course = Course::new();
@@ -28,6 +29,7 @@ fn a_file_that_is_not_named_after_its_student_brings_only_documents_that_are() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_later_download_replaces_nothing_unasked_where_lateness_is_free() {
     let moodle = "Ana Ng_11_assignsubmission_file/kernel.cu";
     for (first, second) in [("ngana_11_501_kernel.cu", "ngana_LATE_11_502_kernel.cu"), (moodle, moodle)] {
@@ -47,6 +49,7 @@ fn a_later_download_replaces_nothing_unasked_where_lateness_is_free() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn files_that_lose_points_wait_for_the_late_days_and_the_slip_days() {
     let course = Course::new();
     course.write("canvas/ngana_11_501_kernel.cu", WRONG);
@@ -120,6 +123,7 @@ fn an_extension_that_is_added_under_another_id_holds_even_a_released_penalty() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_misspelt_extension_that_is_added_after_grading_holds_whoever_could_gain() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);

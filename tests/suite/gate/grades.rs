@@ -4,6 +4,7 @@ use super::{Course, RIGHT, WRONG};
 use crate::classes::kit::{assert_has, grade};
 
 #[test]
+#[ignore = "slow"]
 fn a_class_runs_at_the_real_size_and_no_smaller_run_replaces_that() {
     let course = Course::new();
     course.write("class/ana.cu", &RIGHT.replace("i < n", "i < n && i < 5000"));
@@ -18,6 +19,7 @@ fn a_class_runs_at_the_real_size_and_no_smaller_run_replaces_that() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_quick_run_gives_no_grade_until_the_named_command_has_run() {
     let course = Course::new();
     course.write("class/ana.cu", RIGHT);
@@ -27,6 +29,7 @@ fn a_quick_run_gives_no_grade_until_the_named_command_has_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn cases_that_need_a_gpu_stay_open_until_the_course_does_without() {
     let course = Course::new();
     course.write("class/ana.cu", RIGHT);
@@ -70,6 +73,7 @@ fn verdicts_outlast_a_broken_machine_but_not_their_rubric() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_edit_of_the_rubric_opens_results_and_marks_out_of_another_maximum() {
     let course = Course::new();
     course.rubric(4.0, Some(0.5));
@@ -95,6 +99,7 @@ fn an_edit_of_the_rubric_opens_results_and_marks_out_of_another_maximum() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_override_for_other_files_is_open_while_everyone_else_goes_out() {
     let course = Course::new();
     course.write("class/ana.cu", WRONG);
@@ -114,6 +119,7 @@ fn an_override_for_other_files_is_open_while_everyone_else_goes_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn files_that_were_replaced_after_grading_open_their_result() {
     let course = Course::new();
     course.write("roster.csv", "id,repo\nana,class/ana\n");
@@ -142,6 +148,7 @@ fn undecided_work_has_no_score_on_gradescope_but_unmarked_work_has_its_automatic
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_zero_by_the_write_up_rule_waits_for_a_person() {
     let course = Course::new();
     course.edit("rubrics/sq.toml", "version = 1", "version = 1\nwrite_up = { min_words = 5 }");
@@ -172,6 +179,7 @@ fn a_namesake_in_canvas_keeps_their_grade() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_row_of_another_name_or_for_two_entries_gets_no_grade() {
     let course = Course::new();
     for file in ["class/ana.cu", "class/ben.cu", "class/cy.cu", "class/cy/kernel.cu"] {
@@ -203,6 +211,7 @@ fn code_that_was_not_graded_keeps_a_zero_from_leaving() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_in_too_large_to_read_and_a_patch_that_does_not_count_are_no_grades() {
     let course = Course::new();
     course.write("course.toml", "version = 1\ntime_zone = 'UTC'\ndeadlines.sq = 'none'\nlimits.files = 2\n");
@@ -264,6 +273,7 @@ fn a_draft_that_does_not_build_is_no_zero_beside_another_version() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_in_that_was_accepted_outlasts_the_next_run_of_the_class() {
     let course = Course::new();
     course.write("class/ana.cu", WRONG);

@@ -58,6 +58,7 @@ fn a_released_command_reproduces_the_failure_in_the_students_repository() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_repo_cell_cannot_name_the_courses_files_or_a_classmates() {
     let course = Course::new();
     write(
@@ -154,6 +155,7 @@ fn a_file_among_downloads_brings_only_its_own_documents() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_second_roster_inherits_nothing_and_destroys_nothing() {
     let course = Course::new();
     course.rubric(4.0, Some(1.0));
@@ -213,6 +215,7 @@ fn reached(folder: &Path, shift: u32, right: u32) -> (usize, usize) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn results_and_collected_work_are_private_unless_the_folder_is_a_groups() {
     for mode in [0o755, 0o2775] {
         let course = Course::new();

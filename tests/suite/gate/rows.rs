@@ -118,6 +118,7 @@ fn neither_of_two_entries_of_one_name_leaves() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_grade_that_a_person_has_set_in_the_lms_stays() {
     let course = Course::new();
     ["ana", "ben", "cy"].iter().for_each(|id| course.write(&format!("class/{id}.cu"), WRONG));

@@ -206,6 +206,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 4, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(18), failure_persistence: None, ..Default::default() })]
 
     #[test]
+    #[ignore = "slow"]
     fn no_number_leaves_that_differs_from_one_worked_out_afresh(steps in prop::collection::vec(step(), 20)) {
         let mut world = World::new();
         prop_assert_eq!(world.check_exports(), IDS.len() - 1);

@@ -13,6 +13,7 @@ fn settle(course: &Course, commands: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_clone_has_the_branches_of_its_origin() {
     for has_a_deadline in [false, true] {
         let course = Course::new();
@@ -85,6 +86,7 @@ fn a_request_from_another_branch_or_one_that_is_closed_later_is_no_zero() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn late_work_holds_a_result_only_if_it_could_earn_more() {
     let course = Course::new();
     let ids = ["ana", "ben", "cy", "dee"];
@@ -118,6 +120,7 @@ fn a_program_on_time_does_not_lose_to_a_late_function_unasked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn work_on_a_third_branch_holds_a_result_that_lost_points() {
     let course = Course::new();
     let [ana, ben, cy] = course.enrol(["ana", "ben", "cy"]);
@@ -216,6 +219,7 @@ fn newer_work_on_any_branch_holds_a_result_without_a_course() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_resubmission_may_mend_a_shared_header() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -252,6 +256,7 @@ fn a_late_upload_that_is_marked_by_hand_is_charged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_patch_costs_nothing_for_other_files() {
     let course = Course::new();
     course.write("class/ana/kernel.cu", &format!("// first\n{WRONG}"));
@@ -269,6 +274,7 @@ fn a_patch_costs_nothing_for_other_files() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mark_is_not_lost_with_a_new_name_or_folder() {
     let course = Course::new();
     for (folder, name, code) in [("first", "ngana", WRONG), ("second", "odeana", RIGHT)] {

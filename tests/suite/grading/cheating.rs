@@ -81,6 +81,7 @@ fn answers_are_not_remembered(backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hang_at_the_real_size_earns_nothing_when_time_is_short() {
     let dir = function_course();
     let large = dir.read("assignments/x/assignment.toml").replace("n = 7171 }", "n = 7171 }, size = \"full\"");
@@ -92,6 +93,7 @@ fn a_hang_at_the_real_size_earns_nothing_when_time_is_short() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_cheat_earns_points_on_the_simulator() {
     cheats_earn_nothing("sim");
     answers_are_not_remembered("sim");

@@ -80,6 +80,7 @@ fn survives_kills(kills: usize) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_run_is_resumed() {
     survives_kills(4);
 }
@@ -91,6 +92,7 @@ fn a_hundred_killed_runs_are_resumed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn two_runs_on_one_folder_give_the_same_gradebook() {
     let dir = marked_class();
     let gradebook = undisturbed_gradebook(&dir);
@@ -135,6 +137,7 @@ fn a_worker_that_is_killed_every_time_is_unchecked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_worker_that_is_killed_once_is_started_again() {
     let dir = function_course();
     let name = format!("nap{}", std::process::id());

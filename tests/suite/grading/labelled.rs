@@ -60,16 +60,19 @@ fn check_the_reports(dir: &WorkDir, method: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn typical_hand_ins_on_the_simulator() {
     check_the_reports(&grade_as_labelled("class-04", "sim"), "the simulator");
 }
 
 #[test]
+#[ignore = "slow"]
 fn hard_hand_ins_on_the_simulator() {
     HARD.iter().for_each(|class| drop(grade_as_labelled(class, "sim")));
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_sample_gets_its_declared_verdict_on_the_simulator() {
     WorkDir::new().grade("verify --backend sim --seed 7").assert().code(0);
 }

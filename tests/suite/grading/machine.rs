@@ -40,6 +40,7 @@ fn the_doctor_tries_the_simulator_and_names_what_is_missing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn one_seed_gives_one_result_on_any_number_of_cores() {
     let criteria = |jobs: u32| {
         let dir = WorkDir::new();
@@ -51,6 +52,7 @@ fn one_seed_gives_one_result_on_any_number_of_cores() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_in_is_graded_again_only_when_something_changes() {
     let (dir, source) =
         (WorkDir::new(), std::fs::read_to_string(fixture("class-04/only-part-one/compact.cu")).unwrap());

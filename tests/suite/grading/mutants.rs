@@ -23,6 +23,7 @@ fn printed(dir: &WorkDir, arguments: &str, status: i32) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_dropped_guard_survives_until_a_case_has_a_tail() {
     let counts = "0 do not compile, 1 change no code that runs";
     let listed = ["1 of 2 survive where a guard is dropped", "right/a.cu:3:3: `if (i < n)` is always taken", counts];

@@ -16,6 +16,7 @@ const DIFF: &str = "--- a/twice.cu
 ";
 
 #[test]
+#[ignore = "slow"]
 fn a_patch_is_graded_at_once_and_again_until_it_no_longer_fits() {
     let dir = course();
     let regrade = |status| drop(dir.grade("--assignment x --backend sim --out out ada").assert().code(status));

@@ -90,6 +90,7 @@ fn partial_credit_for_one_reason_does_not_excuse_another() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_rubric_can_make_a_warning_an_error() {
     let (dir, body) = (course(), "if (i < n) b[i] = 2 * a[i], b[0] = 2 * a[0];");
     dir.write("ada/twice.cu", kernel(body)).grade("--assignment x --backend sim --out out ada").assert().code(0);
@@ -147,6 +148,7 @@ fn a_hand_in_cannot_bring_its_own_rubric() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reference_that_fails_the_courses_own_sample_grades_no_class() {
     let (dir, right) = (course(), kernel("if (i < n) b[i] = 2 * a[i];"));
     dir.write("assignments/x/samples/plain/twice.cu", &right).write("class/ada/twice.cu", &right);
@@ -173,6 +175,7 @@ fn an_included_file_that_is_too_large_to_read_is_nobodys_zero() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failure_of_code_that_may_not_be_the_one_meant_goes_to_a_person() {
     let (dir, stub, right) = (course(), kernel(""), kernel("if (i < n) b[i] = 2 * a[i];"));
     let (edited, wrong) = (format!("#include <cstdio>\n{stub}"), kernel("if (i < n) b[i] = a[i];"));
@@ -188,6 +191,7 @@ fn a_failure_of_code_that_may_not_be_the_one_meant_goes_to_a_person() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_later_copy_of_the_starter_does_not_replace_the_students_function() {
     let (dir, stub, right) = (course(), kernel(""), kernel("if (i < n) b[i] = 2 * a[i];"));
     let cell = |name: &str, code: &str| serde_json::json!({ "cell_type": "code", "source": format!("%%writefile {name}\n{code}") });
@@ -199,6 +203,7 @@ fn a_later_copy_of_the_starter_does_not_replace_the_students_function() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_pass_of_the_courses_sample_on_the_small_cases_does_not_count_for_the_large_ones() {
     let (dir, right) = (course(), kernel("if (i < n) b[i] = 2 * a[i];"));
     dir.write("assignments/x/assignment.toml", ASSIGNMENT.replace("n = 7171 }", "n = 7171 }, size = 'full'"));

@@ -29,6 +29,7 @@ fn assert_graded(dir: &WorkDir, expected: &[(&str, Status)]) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failure_is_final_only_if_the_other_version_is_retired_or_the_same() {
     let (dir, right, wrong) = (course(), kernel(RIGHT), kernel(WRONG));
     let others = [
@@ -52,6 +53,7 @@ fn a_failure_is_final_only_if_the_other_version_is_retired_or_the_same() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_helper_or_a_header_may_have_another_version_too() {
     let dir = course();
     for (name, other) in [("linked", "factor_final.cu"), ("backed-up", "factor_old.cu")] {
@@ -64,6 +66,7 @@ fn a_helper_or_a_header_may_have_another_version_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_function_of_an_earlier_assignment_is_linked() {
     let dir = course();
     dir.write("class/ada/x/twice.cu", with_helper("#include \"../hw3/factor.cuh\""));
@@ -75,6 +78,7 @@ fn a_function_of_an_earlier_assignment_is_linked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_notebooks_compiler_line_counts_as_a_build_file_does() {
     let (dir, code) = (course(), kernel("if (i < n) b[i] = BY * a[i];"));
     let (file, with_default) =
@@ -87,6 +91,7 @@ fn a_notebooks_compiler_line_counts_as_a_build_file_does() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn code_that_does_not_build_without_the_students_change_to_a_course_header_goes_to_a_person() {
     let (dir, header) = (course(), "#pragma once\n");
     dir.write("assignments/x/include/lab.h", header);

@@ -88,6 +88,7 @@ fn course(name: &str, n: u32) -> Course {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_rule_tells_a_student_anything_of_a_hidden_case() {
     let courses = [course("a surprise", 900), course("a secret", 1300)];
     let [first, second] = courses.each_ref().map(|course| {

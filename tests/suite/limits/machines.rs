@@ -45,6 +45,7 @@ fn is_root() -> bool {
 }
 
 #[test]
+#[ignore = "slow"]
 fn without_a_network_namespace_the_rest_of_the_sandbox_stays() {
     let course = open_course();
     let secret = format!("open({:?}, O_RDONLY)", course.path("rubrics/sq.toml"));

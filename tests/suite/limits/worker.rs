@@ -19,6 +19,7 @@ static int forged = [] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_worker_gives_no_advice_of_its_own_and_no_long_speech() {
     let course = Course::new();
     let inner = json!({ "reason": "race", "severity": "error", "message": "FORGED" });

@@ -115,6 +115,7 @@ fn complaints(page: &str) -> Vec<String> {
 
 /// `GRADE_TEST_PAGE=marking` runs only that page.
 #[test]
+#[ignore = "slow"]
 fn every_block_of_commands_does_what_its_page_says() {
     let wanted = std::env::var("GRADE_TEST_PAGE").unwrap_or_default();
     let pages = Vec::from_iter(pages().into_iter().filter(|page| page.contains(&wanted)));

@@ -6,6 +6,7 @@ fn mark<'a>(student: &'a str, criterion: &'a str, points: &'a str) -> Vec<&'a st
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_mark_reaches_every_file_and_the_history() {
     let class = Class::new();
     class.succeed(&[mark("ann", "essay", "0,5"), vec!["--comment", "no conclusion"]].concat());

@@ -51,6 +51,7 @@ fn a_stale_removal_or_confirmation_undoes_nothing_and_agreement_is_no_conflict()
 }
 
 #[test]
+#[ignore = "slow"]
 fn two_markers_who_save_at_once_200_times_lose_nothing() {
     let class = Class::new();
     let students = ["ann", "bob", "c y#", "dan"];

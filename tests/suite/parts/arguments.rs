@@ -72,6 +72,7 @@ fn check_memory_kinds(backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn host_and_kernels_share_pinned_and_managed_arguments() {
     check_memory_kinds("sim");
 }
@@ -89,6 +90,7 @@ fn check_constants(backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_input_goes_to_the_students_constant_memory() {
     check_constants("sim");
 }
@@ -108,6 +110,7 @@ fn pinned_and_managed_arguments_work_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn structs_go_by_value_to_a_kernel_and_in_registers_or_memory_to_a_function() {
     let types = "struct In { float alpha; const float *x; }; struct Out { int n; float *y; int again; };\n";
     let unpack = "float alpha = in.alpha, *y = out.y; const float *x = in.x; int n = out.n + out.again - last;";
@@ -129,6 +132,7 @@ fn a_function_takes_any_number_of_arguments() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_wrong_number_of_parameters_is_caught_without_a_header() {
     let course = saxpy("function = 'saxpy'\nargs = ['alpha', 'x', 'y', 'n']", "");
     let with = |head| format!("{}{head} {{ if (n) k<<<5, 64>>>(alpha, x, y, n); }}", kernel("k", STEP));

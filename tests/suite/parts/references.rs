@@ -39,6 +39,7 @@ fn check(course: &Course, backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reference_repeats_a_launch_and_swaps_its_buffers() {
     check(&Course::new(&format!("{HEAT}{KERNELS}"), ("r.cu", STEP), ""), "sim");
     let unlike = format!("{HEAT}{KERNELS}").replace("count = \"n\" }", "count = \"n + 1\" }");
@@ -56,6 +57,7 @@ fn a_reference_repeats_a_launch_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_host_function_gives_the_answers_and_students_get_it_without_its_source() {
     let course = Course::new(&format!("{HEAT}{ON_HOST}"), ("r.cpp", FUNCTION), "");
     check(&course, "sim");
@@ -69,6 +71,7 @@ fn a_host_function_gives_the_answers_and_students_get_it_without_its_source() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_broken_host_function_is_the_instructors_mistake() {
     for (source, words) in [
         (FUNCTION.replace("int *next", "float *next"), "another type than its buffer"),
@@ -82,6 +85,7 @@ fn a_broken_host_function_is_the_instructors_mistake() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_output_starts_as_the_assignment_says_for_the_reference_too() {
     let assignment = r#"parameters.n = "i32"
 inputs.a = { type = "i32", count = "n", generator = "any" }

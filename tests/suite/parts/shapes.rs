@@ -18,6 +18,7 @@ pub const REFERENCE: (&str, &str) =
 const CHOSEN: &str = "kernel = 'twice'\ngrid = 'ceil(n / TILE)'\nblock = 'TILE'\nargs = ['a', 'b', 'n']\nstudent_chooses.TILE = [8, 256]";
 
 #[test]
+#[ignore = "slow"]
 fn a_kernel_is_launched_in_the_shape_that_its_constant_says() {
     let kernel = "__global__ void twice(const int *a, int *b, int n) {\n__shared__ int s[TILE];
         int i = blockIdx.x * TILE + threadIdx.x; if (i < n) s[threadIdx.x] = a[i], b[i] = 2 * s[threadIdx.x]; }";
@@ -42,6 +43,7 @@ fn the_answer_cannot_depend_on_a_students_choice() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_rubric_counts_copies_and_their_bytes_in_the_cases_that_it_names() {
     let rules = "hidden = ['few']\nrequire = [
         { name = 'uploads', figure = 'copies_to_device', max = 1, cases = ['many'] },

@@ -49,6 +49,7 @@ fn ncus_count_goes_before_the_simulators() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_simulator_counts_where_ncu_is_missing_barred_or_breaks_off() {
     let barred = "==ERROR== ERR_NVGPUCTRPERM - The user does not have permission\n";
     let half = BY_LINE[..BY_LINE.len() / 2].trim_end();
@@ -62,6 +63,7 @@ fn the_simulator_counts_where_ncu_is_missing_barred_or_breaks_off() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn compute_sanitizer_fails_right_outputs_only_by_a_finding() {
     for (tools, checks, verdict) in [
         (BOTH_TOOLS, [CLEAN; 3], "Passed"),

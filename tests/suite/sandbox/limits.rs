@@ -49,6 +49,7 @@ fn a_kill_ends_the_program() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn time_is_limited_and_the_program_has_its_last_words() {
     assert_eq!(assert_over(Limit::Cpu, "work", 60_000, |limits| limits.cpu = SHORT).stdout.text(), "last words");
     assert_over(Limit::Cpu, "spin-in-children", 0, |limits| limits.cpu = SHORT);

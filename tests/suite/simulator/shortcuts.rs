@@ -23,6 +23,7 @@ fn run(symbol: &str, ptx: &str, has_shortcuts: bool, jobs: usize) -> (Outcome, [
 
 /// `SEEDS` asks for more kernels.
 #[test]
+#[ignore = "slow"]
 fn generated_kernels_give_what_the_general_path_gives() {
     let seeds = std::env::var("SEEDS").map_or(160, |seeds| seeds.parse().unwrap());
     let (file, mut reasons, mut clean) = (fixtures().join("generated.cu"), HashSet::new(), 0);

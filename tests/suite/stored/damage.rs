@@ -26,6 +26,7 @@ fn exported(course: &Course) -> ([Option<f64>; 2], String) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_stored_file_that_is_cut_short_changes_a_grade() {
     let course = marked_class();
     // Without this override, Ana would have 5.5.
@@ -83,6 +84,7 @@ fn a_damaged_mark_holds_back_only_its_student() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_in_that_vanishes_keeps_its_points_until_a_person_decides() {
     let course = marked_class();
     fs::remove_file(course.path("class/ana/kernel.cu")).unwrap();

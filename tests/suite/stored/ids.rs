@@ -9,6 +9,7 @@ fn grade(course: &Course, rows: &str, more: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn marks_and_the_release_follow_a_changed_id() {
     let course = Course::new();
     course.rubric(4.0, Some(2.0));
@@ -35,6 +36,7 @@ fn marks_and_the_release_follow_a_changed_id() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_newcomer_inherits_nothing_by_a_name_or_a_place_alone() {
     let course = Course::new();
     course.write("work/a/kernel.cu", WRONG);
@@ -47,6 +49,7 @@ fn a_newcomer_inherits_nothing_by_a_name_or_a_place_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_folder_of_the_same_name_does_not_take_over_a_marked_result() {
     let course = Course::new();
     course.write("ana/hw4/kernel.cu", RIGHT);

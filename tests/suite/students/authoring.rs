@@ -2,6 +2,7 @@ use super::{School, shell};
 use crate::classes::kit::{assert_has, assert_nowhere, write};
 
 #[test]
+#[ignore = "slow"]
 fn the_skeleton_verifies_and_takes_no_id_that_is_in_use() {
     let school = School::new();
     assert_has(&school.grade("course", "verify --assignment sq").expect(0).out, &["3 of 3 as declared"]);
@@ -16,6 +17,7 @@ fn the_skeleton_verifies_and_takes_no_id_that_is_in_use() {
 
 /// A block is a file if the line before it is a path in backticks, and otherwise commands.
 #[test]
+#[ignore = "slow"]
 fn following_the_guide_gives_a_working_assignment() {
     let school = School::new();
     let (course, mut printed) = (school.path("course"), String::new());

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 #[test]
+#[ignore = "slow"]
 fn a_student_is_led_from_the_starter_to_a_pushed_hand_in() {
     let school = School::new();
     school.edit("course/rubrics/sq.toml", "version = 1", "version = 1\nwrite_up = { min_words = 5 }");

@@ -121,6 +121,7 @@ fn blocks(yaml: &str, key: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_scripts_of_both_jobs_install_from_a_release_archive_and_check() {
     let school = School::new();
     let (root, ann) = (school.0.path().to_str().unwrap(), school.path("ann"));

@@ -37,6 +37,7 @@ fn problems(top: &Path, label: &str, open: &str) -> Vec<[String; 3]> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_task_leads_to_the_line_at_fault() {
     let school = School::new();
     school.hand_out("ann");

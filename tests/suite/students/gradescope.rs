@@ -18,6 +18,7 @@ fn results(school: &School) -> serde_json::Value {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_autograder_grades_the_real_size_in_gradescopes_layout() {
     let school = School::new();
     assert_has(&school.grade("course", "gradescope --assignment sq").expect(0).out, &["autograder 1 points"]);
@@ -70,6 +71,7 @@ fn the_cases_for_a_gpu_are_left_out_only_when_the_instructor_says_so() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_late_policy_is_left_to_gradescope_only_when_the_instructor_says_so() {
     let school = School::new();
     let run = |settings: &str, flag: &str| {

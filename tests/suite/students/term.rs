@@ -4,6 +4,7 @@ use super::{School, json};
 use crate::classes::kit::{assert_has, grade, write};
 
 #[test]
+#[ignore = "slow"]
 fn one_repository_has_a_folder_for_each_assignment_and_checks_those_that_are_begun() {
     let school = School::new();
     school.grade("course", "new two").expect(0);

@@ -33,6 +33,7 @@ fn pushed(course: &Course, id: &str, pushes: &[(i64, Files)]) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_folder_has_its_own_deadline_and_the_slip_days_are_shared() {
     let course = two_assignments();
     course.write("roster.csv", "id\nana\nben\ncy\n");

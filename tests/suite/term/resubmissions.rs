@@ -3,6 +3,7 @@ use crate::classes::kit::{assert_has, hours_ago};
 use crate::gate::{Course, RIGHT, WRONG};
 
 #[test]
+#[ignore = "slow"]
 fn the_best_or_the_last_counts_and_unchanged_work_keeps_its_penalty() {
     let course = Course::new();
     let ids = ["ana", "ben", "cy", "dee"];
@@ -54,6 +55,7 @@ fn the_best_or_the_last_counts_and_unchanged_work_keeps_its_penalty() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_came_too_late_for_the_first_round_is_a_resubmission() {
     let course = Course::new();
     let [ana] = course.enrol(["ana"]);

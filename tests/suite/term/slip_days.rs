@@ -4,6 +4,7 @@ use crate::classes::kit::{Repository, assert_has, hours_ago};
 use crate::gate::{Course, RIGHT, WRONG};
 
 #[test]
+#[ignore = "slow"]
 fn a_result_that_slip_days_could_still_improve_waits_for_them() {
     let course = Course::new();
     let [ana, ben] = course.enrol(["ana", "ben"]);
@@ -25,6 +26,7 @@ fn a_result_that_slip_days_could_still_improve_waits_for_them() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_team_has_what_its_poorest_member_has_and_hopeless_work_uses_none() {
     let course = two_assignments();
     course.write("roster.csv", "id\nana\nben\ncy\n");

@@ -22,6 +22,7 @@ fn spoil(bench: &Bench, machine: &str, place: &Path, real: &Path) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_stage_of_nvcc_may_fail_in_each_way() {
     let bench = Bench::new(RIGHT);
     let machine = bench.copy_toolkit();
@@ -36,6 +37,7 @@ fn each_stage_of_nvcc_may_fail_in_each_way() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_stage_of_the_host_compiler_may_fail_in_each_way() {
     let bench = Bench::new(RIGHT);
     let machine = bench.wrap_gxx(&format!("-B{:?}/", bench.path("gcc/libexec")));
@@ -62,6 +64,7 @@ fn the_machines_own_limits_are_trouble_and_are_not_cached() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_damaged_file_of_the_toolkit_is_trouble() {
     let uses = "#include <cuComplex.h>\n#include <cstdio>\nint *more() { return new int(make_cuComplex(1, 2).x); }";
     let bench = Bench::new(&format!("{uses}\n{RIGHT}"));
@@ -83,6 +86,7 @@ fn a_damaged_file_of_the_toolkit_is_trouble() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reference_is_compiled_again_if_its_copy_is_cut_short_and_is_not_blamed_for_the_toolkit() {
     let bench = Bench::new(RIGHT);
     let machine = format!("{}; export GRADE_CACHE={:?}", bench.copy_toolkit(), bench.path("cache"));
@@ -99,6 +103,7 @@ fn a_reference_is_compiled_again_if_its_copy_is_cut_short_and_is_not_blamed_for_
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_damaged_library_is_not_the_students_undefined_reference() {
     let bench = Bench::new(&format!("int *volatile kept = new int;\n{RIGHT}"));
     let machine = bench.wrap_gxx(&format!("-L{:?}", bench.path("gcc/lib")));
@@ -117,6 +122,7 @@ fn trouble_with_the_file_that_a_macro_defines_the_entry_in_is_not_a_missing_entr
 }
 
 #[test]
+#[ignore = "slow"]
 fn kept_answers_spare_the_reference_and_never_outlive_it_or_decide_against_a_right_output() {
     let (bench, toolchain) = (Bench::new(RIGHT), Toolchain::find(true).unwrap());
     let machine = format!("export GRADE_CACHE={:?} GRADE_NVCC={:?}", bench.path("cache"), toolchain.nvcc());

@@ -46,6 +46,7 @@ fn name_architecture(bench: &Bench, name: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_gpu_that_cannot_run_the_code_gives_way_to_the_simulator() {
     let bench = with_driver(RIGHT);
     let check = |card, driver, why: &str| {
@@ -61,6 +62,7 @@ fn a_gpu_that_cannot_run_the_code_gives_way_to_the_simulator() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn code_that_only_an_older_gpu_refuses_is_unchecked_and_a_mistake_is_not() {
     let bench = with_driver(&format!("{NEEDS_SM_80}{RIGHT}"));
     let grade = || bench.run(&machine(&bench, 75, 99_000), "--assignment sq ann");

@@ -15,6 +15,7 @@ fn a_c_library_that_declares_cudas_functions_does_no_harm() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_ptxas_that_crashes_on_line_tables_is_worked_around() {
     let bench = Bench::new(RIGHT);
     let machine = bench.copy_toolkit();

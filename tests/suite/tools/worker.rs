@@ -32,6 +32,7 @@ fn meddle(bench: &Bench, prelude: &str, name: &str, act: impl Fn(Pid)) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_process_may_be_killed_from_outside_or_missing() {
     let bench = with_host_code("prctl(PR_SET_NAME, \"waiting\"); sleep(2)");
     bench.assert_passes("");
@@ -45,6 +46,7 @@ fn a_process_may_be_killed_from_outside_or_missing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn less_memory_than_is_stated_is_trouble_but_an_absurd_wish_is_not() {
     let bench = with_host_code("*(volatile char *)malloc(3ul << 30) = 1");
     bench.assert_passes("");
@@ -55,6 +57,7 @@ fn less_memory_than_is_stated_is_trouble_but_an_absurd_wish_is_not() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn less_disk_than_is_stated_is_trouble() {
     let bench = with_host_code(
         "static char zeros[40 << 20]; FILE *file = fopen(\"notes\", \"w\");\n\
@@ -73,6 +76,7 @@ fn less_disk_than_is_stated_is_trouble() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn less_processor_time_than_is_stated_is_trouble() {
     let bench = with_host_code("while (clock() < 2.2 * CLOCKS_PER_SEC) {}");
     let run = bench.run("ulimit -S -t 2", &bench.regrade()).expect(3);

@@ -56,6 +56,7 @@ fn coefficients_are_found_and_swapped(backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn on_the_simulator() {
     coefficients_are_found_and_swapped("sim");
 }

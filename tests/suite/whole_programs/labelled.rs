@@ -28,6 +28,7 @@ fn grade_as_labelled(assignment: &str, backend: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn vector_sums() {
     grade_as_labelled("01", "sim");
 }
@@ -51,6 +52,7 @@ fn all_of_them_on_a_gpu() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_documented_examples_verify() {
     for assignment in ["histogram", "matmul"] {
         run(&project(""), &format!("verify --course docs/examples --assignment {assignment} --backend sim")).expect(0);

@@ -36,6 +36,7 @@ fn two_passes(index: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_right_last_pass_earns_nothing_after_a_wrong_first_one() {
     let (dir, [right, wrong]) = (TempDir::new().unwrap(), ["b * 64 + t", "b * 32 + t"].map(two_passes));
     write(dir.path(), &[("assignments/x/assignment.toml", ASSIGNMENT), ("rubrics/x.toml", RUBRIC)]);

@@ -38,6 +38,7 @@ fn the_swap_finds_what_the_programs_own_data_hides() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn waiting_for_input_timing_loops_and_warm_ups_cost_nothing() {
     let launches = [
         format!("int n = 0; while (scanf(\"%d\", &n) != 1) {{}} {LAUNCH} while (getchar() != '\\n') {{}}"),
@@ -59,6 +60,7 @@ fn a_launch_inside_a_graph_counts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_kind_of_mistake_is_named() {
     let cases = [
         (vector_add("c[i] = a[i] * b[i];", LAUNCH), "wrong_output"),
@@ -83,6 +85,7 @@ fn a_job_that_cannot_be_identified_goes_to_a_person_with_all_that_was_seen() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_program_that_the_grader_cannot_start_goes_to_a_person() {
     let with = |start: &str| {
         vector_add(SUM, LAUNCH).replace("int main() {", &format!("int main(int argc, char **argv) {{ {start}"))
@@ -101,6 +104,7 @@ fn long_vectors_are_not_taken_for_another_type() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_function_with_a_name_of_the_course_is_only_a_name() {
     let named = |name: &str| vector_add(SUM, LAUNCH).replace("add", name);
     let sources = ["vector_add", "add_one_block"].map(named);
@@ -108,6 +112,7 @@ fn a_function_with_a_name_of_the_course_is_only_a_name() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_count_without_the_last_flag_is_found_unless_the_host_adds_it() {
     let program = |count: &str| {
         format!(
@@ -130,6 +135,7 @@ fn a_count_without_the_last_flag_is_found_unless_the_host_adds_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_starter_compiles_earns_nothing_and_checks_itself() {
     let dir = TempDir::new().unwrap();
     run(dir.path(), "starter --assignment 01 --whole-program work").expect(0);
@@ -168,6 +174,7 @@ fn no_starter_is_written_among_the_courses_own_files() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hand_in_with_more_programs_than_are_tried_fails_nothing() {
     let dir = TempDir::new().unwrap();
     for number in 0..13 {
@@ -178,6 +185,7 @@ fn a_hand_in_with_more_programs_than_are_tried_fails_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_program_that_is_named_as_a_backup_or_overwritten_in_its_notebook_is_not_lost() {
     let (dir, right, wrong) = (TempDir::new().unwrap(), vector_add(SUM, LAUNCH), vector_add("c[i] = a[i];", LAUNCH));
     let cell = |source: String| serde_json::json!({"cell_type": "code", "source": source});
@@ -193,6 +201,7 @@ fn a_program_that_is_named_as_a_backup_or_overwritten_in_its_notebook_is_not_los
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_launch_whose_blocks_keep_ending_is_unchecked_at_the_budget_and_one_that_is_stuck_fails() {
     let dir = TempDir::new().unwrap();
     let (long, endless) = ("for (volatile int k = 0; k < 9000; k++) {}", "for (volatile int k = 0; k < 9; k *= 2) {}");

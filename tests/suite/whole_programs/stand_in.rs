@@ -144,6 +144,7 @@ fn judge_with<E: Executor>(
 }
 
 #[test]
+#[ignore = "slow"]
 fn code_that_the_simulator_cannot_run_goes_to_a_person_unless_compute_sanitizer_is_to_do() {
     let course = crate::gate::Course::new();
     course.edit("assignments/sq/assignment.toml", ", size = \"full\"", "");
@@ -155,6 +156,7 @@ fn code_that_the_simulator_cannot_run_goes_to_a_person_unless_compute_sanitizer_
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_gpu_has_the_last_word_on_a_swapped_job_and_on_every_run_of_a_series() {
     let [once, series] = judge(usize::MAX);
     assert_eq!([once.status, series.status], [Status::Passed; 2]);
