@@ -52,6 +52,7 @@ scan.cu:3:1: note: thread 0 writes it
 
 0 of 10 points; 1 more to be decided by a marker
 provisional: the simulator ran smaller cases; --full adds the real size
+help: `grade explain wrong_output` says what this reason means, and what to try
 reproduce: grade --seed 7
 ";
     assert_eq!(rendered(&racy(), &source())[0], expected);

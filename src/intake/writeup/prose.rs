@@ -100,8 +100,20 @@ fn is_verdict(line: &str) -> bool {
 
 /// The other lines that the grader prints: findings, their excerpts, the title and the total.
 fn accompanies_verdicts(line: &str) -> bool {
-    let starts =
-        ["error", "warning", "note:", "unchecked:", "provisional:", "deducted ", "write-up", "= ", "-->", "| "];
+    let starts = [
+        "error",
+        "warning",
+        "note:",
+        "help:",
+        "reproduce:",
+        "unchecked:",
+        "provisional:",
+        "deducted ",
+        "write-up",
+        "= ",
+        "-->",
+        "| ",
+    ];
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_numbered = after_number.len() < line.len();
     starts.iter().any(|start| line.starts_with(start))
