@@ -55,8 +55,12 @@ impl Verdict {
 
     /// Leaves what has failed to a person.
     pub fn refer(&mut self, why: Finding) {
-        self.findings.iter_mut().filter(|it| it.is_error()).for_each(|error| error.severity = Severity::Warning);
+        self.turn_errors_into_warnings();
         self.doubts.insert(0, why);
+    }
+
+    fn turn_errors_into_warnings(&mut self) {
+        self.findings.iter_mut().filter(|it| it.is_error()).for_each(|error| error.severity = Severity::Warning);
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -99,7 +103,7 @@ impl Verdict {
         // Points that are kept must not stand for what the machine or a person has yet to decide.
         let may_cost_more = self.kept_points(criterion) > 0.0 && (self.trouble.is_some() || !self.doubts.is_empty());
         if may_cost_more || criterion.per_case && self.trouble.is_some() {
-            self.findings.iter_mut().for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
+            self.turn_errors_into_warnings();
         }
         causes::sort(&mut self.findings);
         let error = self.findings.first().filter(|finding| finding.severity == Severity::Error);

@@ -52,9 +52,7 @@ pub fn form(settings: &Settings, students: &mut [Student]) -> Result<(), Mistake
 /// How today's teams differ from those that handed in.
 #[derive(Default)]
 pub struct Changes {
-    /// The ids of those who are in another team today, or in none.
-    moved: Vec<String>,
-    /// Those of them whose recorded group nobody has confirmed. The roster may have been wrong then.
+    /// The ids of those who have another team today, or none, and whose recorded group nobody has confirmed.
     pub unconfirmed: BTreeSet<String>,
     /// By id, where the work is of each group that has lost or gained a member. `None` for whoever was in no group.
     origins: BTreeMap<String, Option<String>>,
@@ -112,7 +110,7 @@ pub fn restore(students: &mut [Student], folder: &Path, results: &Path) -> Chang
         BTreeMap::from_iter(recorded.iter().flat_map(|(it, _)| it.ids.iter().map(move |id| (ids::folded(id), it))));
     let on_roster = BTreeSet::from_iter(students.iter().map(|student| ids::folded(&student.id)));
     let folded = |team: &Option<String>| team.as_deref().map(ids::folded);
-    let (mut changes, mut changed_teams) = (Changes::default(), BTreeSet::new());
+    let (mut changes, mut moved, mut changed_teams) = (Changes::default(), Vec::new(), BTreeSet::new());
     for student in students.iter_mut() {
         let today = folded(&student.team);
         let joined = || recorded.iter().rfind(|(members, _)| today.is_some() && folded(&members.team) == today);
@@ -130,13 +128,13 @@ pub fn restore(students: &mut [Student], folder: &Path, results: &Path) -> Chang
             let is_unconfirmed = by_id.get(&ids::folded(&student.id)).is_some_and(|members| !members.is_confirmed);
             changes.unconfirmed.extend(is_unconfirmed.then(|| student.id.clone()));
             changed_teams.extend(today.into_iter().chain(folded(&student.team)));
-            changes.moved.push(student.id.clone());
+            moved.push(student.id.clone());
         }
     }
     for student in students {
         let then = by_id.get(&ids::folded(&student.id));
         let is_in_changed_team = then.and_then(|it| folded(&it.team)).is_some_and(|team| changed_teams.contains(&team));
-        if is_in_changed_team || changes.moved.contains(&student.id) {
+        if is_in_changed_team || moved.contains(&student.id) {
             changes.origins.insert(student.id.clone(), then.map(|members| members.origin.clone()));
             // The cell is about the new team.
             student.repository = None;

@@ -12,7 +12,7 @@ use crate::intake::source::kinds::Kind;
 use crate::judge::Judge;
 use crate::judge::rules::{self, ON_GPU};
 use crate::judge::verdict::Verdict;
-use crate::model::evidence::{Finding, Reason, Severity};
+use crate::model::evidence::{Finding, Reason};
 use crate::util::error::Error;
 use crate::util::scratch::Scratch;
 use std::cell::OnceCell;
@@ -21,11 +21,10 @@ use std::sync::Arc;
 
 /// Turns a failure into a question.
 pub fn referred(mut verdict: Verdict, reason: Reason, what: &str, assembled: &Assembled) -> Verdict {
-    verdict.findings.iter_mut().for_each(|finding| finding.severity = finding.severity.min(Severity::Warning));
     let paths = Vec::from_iter(assembled.edited.keys().map(String::as_str)).join(" and ");
     let doubt = Finding::warning(reason, format!("the code {what} version of {paths}, so a person has to judge"))
         .hint("if students may change that file, the assignment must name it in `student_files`");
-    verdict.doubts.insert(0, doubt);
+    verdict.refer(doubt);
     verdict
 }
 

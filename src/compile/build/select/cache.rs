@@ -44,6 +44,12 @@ impl<'a> BuildCache<'a> {
         text.is_some_and(|text| crate::compile::build::stubs::is_stub(text, word, request.starter.values()))
     }
 
+    /// Of the files that define `word`, the one with the least rank is tried first.
+    pub fn rank(&self, file: usize, word: &str) -> impl Ord + use<> {
+        let candidate = &self.candidates[file];
+        (!candidate.is_regular(), candidate.is_header(), self.has_stub(candidate, word))
+    }
+
     pub fn unit(&self, file: usize) -> Result<&Unit, Failure> {
         self.compile(file, false)
     }

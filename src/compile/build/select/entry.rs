@@ -23,8 +23,7 @@ pub fn try_definitions<T>(
     for equals in files.chunk_by_mut(|a, b| standing(a).0.ties_with(standing(b).0) && standing(a).1 == standing(b).1) {
         equals.sort_by_key(|&file| !cache.candidates[file].defines_exactly(entry));
     }
-    let rank = |it: &Candidate| (!it.is_regular(), it.is_header(), cache.has_stub(it, word));
-    files.sort_by_cached_key(|&file| rank(&cache.candidates[file]));
+    files.sort_by_cached_key(|&file| cache.rank(file, word));
     // A macro may define it.
     files.extend(cache.files(|it| !it.defines(word) && !it.is_header() && it.mentions(word)));
     let pastes = |it: &Candidate| it.closure.iter().any(|(_, source)| source.index.pastes);

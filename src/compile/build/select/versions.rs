@@ -22,10 +22,7 @@ impl Attempt {
     pub fn new(cache: &BuildCache, entry: &str, built: Option<Vec<usize>>, needed: BTreeSet<String>) -> Option<Self> {
         let best = |name: &str| {
             let word = names::identifier(name);
-            cache.files(|it| it.defines(word)).into_iter().min_by_key(|&file| {
-                let it = &cache.candidates[file];
-                (!it.is_regular(), it.is_header(), cache.has_stub(it, word))
-            })
+            cache.files(|it| it.defines(word)).into_iter().min_by_key(|&file| cache.rank(file, word))
         };
         let likely = || {
             let first = cache.pinned(entry).0.or_else(|| best(entry))?;
